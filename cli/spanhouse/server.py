@@ -23,7 +23,7 @@ from spanhouse_collector.receiver.commit import Committer
 from spanhouse_collector.receiver.ingest import Ingest
 from spanhouse_collector.receiver.patterns import compile_patterns
 from spanhouse_collector.stats import IngestStats
-from spanhouse_collector.workers import Workers
+from spanhouse_collector.workers import Workers, keep_freed_memory
 from spanhouse_query.alerts.evaluator import Evaluator
 from spanhouse_query.alerts.receivers import receivers_of, site_of
 from spanhouse_query.alerts.rule_file import rules_of
@@ -105,6 +105,7 @@ class _Server:
             if self._settings.plays(Role.COLLECTOR):
                 await self._start_collector()
             gc.freeze()
+            keep_freed_memory()
             self._start(lambda: on_ready(self._store))
             await stopping.wait()
 

@@ -6,22 +6,61 @@ Python code on the server's own threads would make every query wait for the inte
 import gc
 import multiprocessing
 import os
+import pickle
 import signal
+import socket
 import threading
 from collections.abc import Callable
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from contextlib import suppress
 from importlib import import_module
-from multiprocessing.connection import Connection
+from multiprocessing.connection import wait
 from typing import Any, ParamSpec, TypeVar
+
+import pyarrow as pa
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
 NICENESS = 5
+_PIPE_BYTES = 4 * 2**20
+_LARGEST_KEPT_BLOCK = 30 * 2**20
 
 
 class WorkerDied(Exception):
     """The process ended during a call. The next call gets a new one."""
+
+
+class _Pipe:
+    """Unlike multiprocessing's, it moves large buffers straight between the socket and their objects."""
+
+    def __init__(self, end: socket.socket) -> None:
+        end.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, _PIPE_BYTES)
+        self._file = end.makefile("rwb")
+        self._end = end
+
+    def send(self, value: object) -> None:
+        pickle.dump(value, self._file, protocol=5)
+        self._file.flush()
+
+    def receive(self) -> Any:
+        return pickle.load(self._file)
+
+    def is_readable(self) -> bool:
+        return bool(wait([self._end], 0))
+
+    def close(self) -> None:
+        with self._end, suppress(OSError):
+            self._file.close()
+
+
+_BROKEN = (EOFError, OSError, pickle.UnpicklingError)
+
+
+def keep_freed_memory() -> None:
+    """Mapping each request's buffers afresh would cost a tenth of ingest in page faults."""
+    bytes(_LARGEST_KEPT_BLOCK)  # glibc keeps freed blocks up to the size of the largest that it has unmapped
+    pa.set_memory_pool(pa.system_memory_pool())
 
 
 class Workers(Executor):
@@ -48,8 +87,8 @@ class Workers(Executor):
         pipe = self._take()
         try:
             pipe.send(call)
-            failure, result = pipe.recv()
-        except (EOFError, OSError):
+            failure, result = pipe.receive()
+        except _BROKEN:
             pipe.close()
             raise WorkerDied from None
         self._idle.append(pipe)
@@ -57,24 +96,24 @@ class Workers(Executor):
             raise failure
         return result
 
-    def _take(self) -> Connection:
+    def _take(self) -> _Pipe:
         with self._lock:
             while self._idle:
                 pipe = self._idle.pop()
-                if not pipe.poll():  # an idle pipe is readable only when its process has ended
+                if not pipe.is_readable():  # an idle pipe is readable only when its process has ended
                     return pipe
                 pipe.close()
             return self._start()
 
-    def _start(self) -> Connection:
-        ours, theirs = multiprocessing.Pipe()
+    def _start(self) -> _Pipe:
+        ours, theirs = socket.socketpair()
         # A process that holds chDB cannot fork.
         multiprocessing.get_context("spawn").Process(target=_serve, args=(theirs, self._module)).start()
         theirs.close()
-        return ours
+        return _Pipe(ours)
 
 
-def _serve(pipe: Connection, module: str) -> None:
+def _serve(end: socket.socket, module: str) -> None:
     # A signal to the whole process group must leave the server its workers while it drains.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.SIG_IGN)
@@ -82,10 +121,12 @@ def _serve(pipe: Connection, module: str) -> None:
     import_module(module)
     gc.freeze()
     gc.set_threshold(50_000)
+    keep_freed_memory()
+    pipe = _Pipe(end)
     try:
         while True:
-            pipe.send(_outcome(*pipe.recv()))
-    except (EOFError, OSError):
+            pipe.send(_outcome(*pipe.receive()))
+    except _BROKEN:
         return
 
 

@@ -1,5 +1,6 @@
 """One interface to embedded ClickHouse and to a ClickHouse server."""
 
+import io
 import queue
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
@@ -108,11 +109,11 @@ class Store:
 
     def insert_arrow(self, table: str, data: pa.Table) -> None:
         """Returns once the rows are on disk."""
-        stream = pa.BufferOutputStream()
+        stream = io.BytesIO()
         with pa.ipc.new_stream(stream, data.schema) as writer:
             writer.write_table(data)
         with self._client() as client:
-            client.raw_insert(table, data.column_names, stream.getvalue().to_pybytes(), fmt="ArrowStream")
+            client.raw_insert(table, data.column_names, stream.getvalue(), fmt="ArrowStream")
 
     def close(self) -> None:
         while not self._idle.empty():
