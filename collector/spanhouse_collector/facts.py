@@ -1,6 +1,7 @@
 """What one span or log record says. The receiver stores it as JSON, and assembly reads nothing else.
 
-This is a stored format: add fields with defaults, and never rename one.
+This is a stored format: add fields with defaults, and never rename one. The ids, times, digest and tool definitions
+have columns of their own, and join the rest when they are loaded.
 """
 
 from typing import Any
@@ -11,6 +12,8 @@ from spanhouse_schemas.model.kinds import Kind, Status, ThinkingState
 
 Message = dict[str, Any]
 """In the OpenTelemetry GenAI form: `role` and `parts`."""
+
+CAPTURED = 1
 
 
 class Usage(Struct, array_like=True, frozen=True, gc=False):
@@ -30,10 +33,10 @@ class ToolCall(Struct, frozen=True, gc=False):
 
 
 class Facts(Struct, omit_defaults=True, gc=False):
-    trace_id: str
-    span_id: str
-    start: int
-    end: int
+    trace_id: str = ""
+    span_id: str = ""
+    start: int = 0
+    end: int = 0
     digest: int = 0
     parent_id: str = ""
     remote_parent: bool = False
@@ -86,7 +89,7 @@ class Facts(Struct, omit_defaults=True, gc=False):
     arguments: str = ""
     """A tool's input, unless it is long."""
     input_hash: int = 0
-    """Zero when no input was captured."""
+    """Zero when no input was captured. Only tools' are compared, so any other's is `CAPTURED`."""
     output_hash: int = 0
     partial_input: bool = False
     """The tool's span has the value of its only argument, without the name."""

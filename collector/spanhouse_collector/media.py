@@ -5,6 +5,8 @@ import hashlib
 import re
 from typing import Any
 
+from ahocorasick_rs import BytesAhoCorasick
+
 MARK = " bytes, sha256:"
 # Base64 that nothing labels as media is known by its first digits, if it is at least this long.
 LONG_RUN = 2048
@@ -27,23 +29,34 @@ _DIGITS = r"[A-Za-z0-9+/_-]"
 _PAYLOAD = rf"(?:{_DIGITS}{{76}}(?:\r?\n|(?:\\+r)?\\+n)(?={_DIGITS}{{4}}))*+(?:{_DIGITS}++|\\+/)++=*"
 _DATA_URI = re.compile(rf"data:([\w.+-]{{1,64}}\\*/[\w.+-]{{1,128}})?(?:;[\w.=+-]{{1,64}}){{0,4}}?;base64,({_PAYLOAD})")
 _UNLABELLED = re.compile(rf"(?<!{_DIGITS})(?:{'|'.join(_SIGNATURES)}){_DIGITS}{{{LONG_RUN},}}+=*")
-_RUN = re.compile(rf"{_DIGITS}{{{LONG_RUN // 2}}}").match
+_RUN = re.compile(rf"{_DIGITS}{{{LONG_RUN // 2}}}".encode()).match
+# Three times as fast as `in`.
+_find_labels = BytesAhoCorasick([b";base64"]).find_matches_as_indexes
+_find_marks = BytesAhoCorasick([MARK.encode()]).find_matches_as_indexes
 _BASE64 = re.compile(rf"{_DIGITS}{{16,}}+=*").fullmatch
 _ESCAPES = re.compile(r"\\+[rn]|\\")
 _STANDARD_DIGITS = str.maketrans("-_", "+/")
 
 
-def may_hold_media(text: str) -> bool:
+def may_hold_media(text: bytes) -> bool:
     """A quick look. Any long run of digits covers one of the places tried, and prose fails at its first space."""
-    if ";base64" in text:
+    if _find_labels(text):
         return True
-    return len(text) > LONG_RUN and any(_RUN(text, place) for place in range(0, len(text), LONG_RUN // 2))
+    if len(text) > LONG_RUN:
+        for place in range(0, len(text), LONG_RUN // 2):
+            if _RUN(text, place):
+                return True
+    return False
+
+
+def holds_description(text: bytes) -> bool:
+    return bool(_find_marks(text))
 
 
 def without_media(value: Any) -> Any:
     """Changes lists and objects in place."""
     if isinstance(value, str):
-        if may_hold_media(value):
+        if may_hold_media(value.encode()):
             value = _DATA_URI.sub(lambda found: _describe(found[2], (found[1] or "").replace("\\", "")), value)
             value = _UNLABELLED.sub(lambda found: _describe(found[0], ""), value)
     elif isinstance(value, dict | list):

@@ -12,12 +12,14 @@ import orjson
 
 from spanhouse_collector.assembly.names import fingerprint
 from spanhouse_collector.facts import Facts, Message, ToolCall
-from spanhouse_collector.normalize import sealed
 from spanhouse_collector.text import as_dict, as_list, as_text
-from spanhouse_schemas.model.rows import Digest, RawRow
+from spanhouse_schemas.model.rows import RawRow
 
+_COLUMNS = (
+    *("minute", "trace_id", "span_id", "digest", "signal", "timestamp", "end_time", "service", "severity", "call_key"),
+)
 _FACTS = (
-    *("trace_id", "span_id", "start", "end", "parent_id", "remote_parent", "span_kind", "scope", "service"),
+    *("start", "parent_id", "remote_parent", "span_kind", "scope", "service"),
     *("environment", "framework", "kind", "stated", "settled", "derived", "agent", "graph_node", "agent_step"),
     *("thread_id", "user_id", "incident_id", "status", "error_category", "model", "response_model", "provider"),
     *("response_id", "usage", "cost", "from_provider_sdk", "prompt_hash", "tool", "tool_call_id", "input_hash"),
@@ -58,23 +60,14 @@ _EVENT = re.compile(r"exception|(?:gen_ai|ai)\.[\w.]+")
 def without_content(row: RawRow, facts: Facts) -> tuple[RawRow, Facts]:
     kept = _facts(facts)
     bare = RawRow(
-        row.minute,
-        row.trace_id,
-        row.span_id,
-        Digest(0),
-        row.signal,
-        row.timestamp,
-        row.end_time,
-        call_key=row.call_key,
-        service=row.service,
+        **{name: getattr(row, name) for name in _COLUMNS},
         name=kept.name,
-        severity=row.severity,
         attributes_json=orjson.dumps(_attributes(orjson.loads(row.attributes_json))),
         resource=_resource(row.resource),
         events=orjson.dumps([_event(event) for event in orjson.loads(row.events)]),
         links=orjson.dumps([{**link, "attributes": {}} for link in orjson.loads(row.links)]),
     )
-    return sealed(bare, kept), kept
+    return bare, kept
 
 
 def _facts(facts: Facts) -> Facts:

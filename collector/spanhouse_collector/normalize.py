@@ -20,13 +20,15 @@ from spanhouse_collector.outcome import may_have_failed, note_outcome
 from spanhouse_collector.text import as_text
 from spanhouse_collector.usage import reconcile
 from spanhouse_schemas.model.otlp import SPAN_KINDS, decode_attributes, decode_value
-from spanhouse_schemas.model.rows import Digest, Nanos, RawRow, minute_of
+from spanhouse_schemas.model.rows import RawRow, minute_of
 
 LATEST_TIME = 4_102_444_800 * 10**9
 # The store keeps KQL's ticks. With finer times, a duration would not be the difference of its two columns.
 NANOS_PER_TICK = 100
 
 _UNEXPECTED_SHAPE = (RecursionError, TypeError, ValueError, AttributeError, LookupError)
+
+_UNSEALED = 0
 
 _encode = msgspec.json.Encoder().encode
 _pack = msgspec.msgpack.Encoder().encode
@@ -66,7 +68,7 @@ def normalize_span(span: Span, scope: str, origin: Origin, notes: tuple[str, ...
         notes += ("cut_at_source",)
     if notes or facts.notes:
         facts.notes = tuple(dict.fromkeys(facts.notes + notes))
-    return sealed(row, facts), facts
+    return row, facts
 
 
 def _decoded(span: Span, scope: str) -> SentSpan:
@@ -77,13 +79,11 @@ def _decoded(span: Span, scope: str) -> SentSpan:
 
 def _read(span: Span, sent: SentSpan, reading: Reading, origin: Origin) -> tuple[RawRow, Facts]:
     facts = _completed(reading, origin)
-    facts.trace_id, facts.span_id = _valid_id(span.trace_id, 16, "trace"), _valid_id(span.span_id, 8, "span")
     end = span.end_time_unix_nano
     start = _valid_time(span.start_time_unix_nano or end)
     end = _valid_time(end) if end > start else start
-    facts.start, facts.end = start - start % NANOS_PER_TICK, end - end % NANOS_PER_TICK
     facts.parent_id = parent.hex() if any(parent := span.parent_span_id) else ""
-    facts.remote_parent = bool(span.flags & SPAN_FLAGS_CONTEXT_IS_REMOTE_MASK)
+    facts.remote_parent = span.flags & SPAN_FLAGS_CONTEXT_IS_REMOTE_MASK != 0
     facts.name, facts.scope = sent.name, sent.scope
     facts.span_kind = SPAN_KINDS[kind if 0 <= (kind := span.kind) < len(SPAN_KINDS) else 0]
     if "incident.id" in sent.attributes:
@@ -92,16 +92,28 @@ def _read(span: Span, sent: SentSpan, reading: Reading, origin: Origin) -> tuple
     if reading.conclusions:
         exported.restore(facts, reading.conclusions, span.status.message)
     elif may_have_failed(sent, reading, output_text):
-        note_outcome(facts, span.status.message, sent, reading, output_text)
-    row = _row(facts, "span", origin, sent.attributes, input_text, output_text)
-    if facts.derived:
-        row.resource = "{}"
+        note_outcome(facts, span.status.message, sent, reading, output_text.decode())
+    row = RawRow(
+        minute_of(start),
+        _valid_id(span.trace_id, 16, "trace"),
+        _valid_id(span.span_id, 8, "span"),
+        _UNSEALED,
+        "span",
+        start - start % NANOS_PER_TICK,
+        end - end % NANOS_PER_TICK,
+        origin.service,
+        sent.name,
+        input_text,
+        output_text,
+        _encode(sent.attributes),
+        "{}" if facts.derived else origin.json,
+    )
     if sent.events:
         row.events = _encode(sent.events)
     if span.links:
         row.links = _encode([_link(link) for link in span.links])
     if facts.usage and facts.kind == "generation":
-        row.call_key = Digest(call_key(facts))
+        row.call_key = call_key(facts)
     return row, facts
 
 
@@ -110,7 +122,7 @@ def normalize_log(record: LogRecord, scope: str, origin: Origin, index: int, rec
     time = _valid_time(record.time_unix_nano or record.observed_time_unix_nano or received_at)
     trace_id = _valid_id(record.trace_id, 16, "trace") if any(record.trace_id) else ""
     content = [decode_attributes(record.attributes), decode_value(record.body)]
-    had_media = media.may_hold_media(_encode(content).decode()) and _removed_media(content)
+    had_media = media.may_hold_media(_encode(content)) and _removed_media(content)
     attributes, body = content
     name = record.event_name or as_text(attributes.get("event.name"))
     try:
@@ -118,17 +130,18 @@ def normalize_log(record: LogRecord, scope: str, origin: Origin, index: int, rec
         facts = _completed(reading, origin)
         as_text((reading.input_messages, reading.output_messages))  # assembly must be able to write them
     except _UNEXPECTED_SHAPE:
-        reading = Reading(Facts("", "", 0, 0, notes=("content_not_read",)))
+        reading = Reading(Facts(notes=("content_not_read",)))
         facts = _completed(reading, origin)
-    facts.trace_id, facts.span_id = trace_id, record.span_id.hex() if any(record.span_id) else ""
-    facts.start = facts.end = time
+    facts.start = time  # finer than the column, because it orders a call's messages
     facts.notes += ("cut_media",) * had_media
     facts.name, facts.log_index = name, index
     facts.input_messages = tuple(reading.input_messages or ())
     facts.output_messages = tuple(reading.output_messages or ())
-    row = _row(facts, "log", origin, attributes, as_text(body), "")
+    span_id = record.span_id.hex() if any(record.span_id) else ""
+    row = RawRow(minute_of(time), trace_id, span_id, _UNSEALED, "log", time, time, origin.service, name)
+    row.input, row.attributes_json, row.resource = as_text(body).encode(), _encode(attributes), origin.json
     row.severity = record.severity_number if 0 <= record.severity_number <= 24 else 0
-    return sealed(row, facts), facts
+    return row, facts
 
 
 def _valid_id(value: bytes, size: int, what: str) -> str:
@@ -144,7 +157,7 @@ def _valid_time(time: int) -> int:
 
 
 def _may_hold_media(row: RawRow) -> bool:
-    return media.may_hold_media(f"{row.input} {row.output} {(row.attributes_json + row.events).decode()}")
+    return media.may_hold_media(b" ".join((row.input, row.output, row.attributes_json, row.events)))
 
 
 def _removed_media(values: list[Any]) -> bool:
@@ -168,27 +181,8 @@ def _completed(reading: Reading, origin: Origin) -> Facts:
     return facts
 
 
-def _row(facts: Facts, signal: str, origin: Origin, attributes: dict[str, Any], sent: str, received: str) -> RawRow:
-    return RawRow(
-        minute_of(facts.start),
-        facts.trace_id,
-        facts.span_id,
-        Digest(0),
-        signal,
-        Nanos(facts.start),
-        Nanos(facts.end),
-        service=facts.service,
-        name=facts.name,
-        input=sent,
-        output=received,
-        attributes_json=_encode(attributes),
-        resource=origin.json,
-    )
-
-
-def sealed(row: RawRow, facts: Facts) -> RawRow:
+def seal(row: RawRow, facts: Facts) -> None:
     """A resend has the same digest, and so is the same row."""
-    row.digest = Digest(xxh3_64_intdigest(_pack((row, facts))))
-    facts.digest = row.digest
+    row.tool_definitions, facts.tool_definitions = facts.tool_definitions, ""
     row.facts = _encode(facts)
-    return row
+    row.digest = xxh3_64_intdigest(_pack(row))

@@ -2,6 +2,8 @@
 
 import re
 
+from ahocorasick_rs import BytesAhoCorasick
+
 from spanhouse_collector.conventions.reading import FLAG_ERROR, FLAG_OK, Reading, SentSpan
 from spanhouse_collector.facts import Facts
 from spanhouse_collector.failures import categorize
@@ -19,14 +21,15 @@ _CONTROL_FLOW: dict[str, Status] = {
 }
 _GENERIC_TYPES = ("", "Exception", "Error", "_OTHER")
 _TYPE_IN_MESSAGE = re.compile(r"\(?([A-Za-z_][\w.]*)(?:\(|: |$)")
+_MENTIONS_ERROR = BytesAhoCorasick([b"rror"]).find_matches_as_indexes
 _TRACEBACK = "Traceback (most recent call last)"
 
 
-def may_have_failed(sent: SentSpan, reading: Reading, output: str) -> bool:
+def may_have_failed(sent: SentSpan, reading: Reading, output: bytes) -> bool:
     """Most spans have no sign of trouble."""
     if sent.flag == FLAG_ERROR or reading.status or "error.type" in sent.attributes:
         return True
-    if reading.facts.tool and "rror" in output:
+    if reading.facts.tool and _MENTIONS_ERROR(output):
         return True
     return bool(sent.events) and "exception" in [event.name for event in sent.events]
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from spanhouse_collector.media import MARK, describe_media
-from spanhouse_collector.text import as_dict, as_text, first_of, parsed, readable
+from spanhouse_collector.text import as_dict, as_text, first_of, has_escapes, parsed, readable
 
 Part = dict[str, Any]
 
@@ -101,13 +101,13 @@ def _call_id(block: dict[str, Any]) -> str:
 def plain_result(result: Any) -> Any:
     """A tool's result without the blocks that providers wrap it in."""
     if isinstance(result, str):
-        return readable(result) if "\\u" in result else result
+        return readable(result) if has_escapes(result) else result
     if isinstance(result, list) and result and all(map(_is_wrapped, result)):
         values = [first_of(block, "text", "json", "content") for block in result]
         result = values[0] if len(values) == 1 else "\n".join(map(as_text, values))
     elif isinstance(result, dict) and result.keys() == {"type", "value"} and result["type"] in _VERCEL_RESULTS:
         result = result["value"]
-    return readable(result) if isinstance(result, str) and "\\u" in result else result
+    return readable(result) if isinstance(result, str) and has_escapes(result) else result
 
 
 def _is_wrapped(block: Any) -> bool:

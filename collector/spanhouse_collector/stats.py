@@ -7,7 +7,7 @@ import time
 
 from spanhouse_schemas.errors import StoreUnavailable
 from spanhouse_schemas.metrics import INGEST_COUNTERS
-from spanhouse_schemas.model.rows import IngestStatsRow, Nanos, minute_of
+from spanhouse_schemas.model.rows import IngestStatsRow, minute_of
 from spanhouse_schemas.store.client import Store
 
 MAX_UNSAVED_ROWS = 10_000
@@ -45,4 +45,4 @@ class IngestStats:
 
     def _row(self, service: str) -> IngestStatsRow:
         minute = minute_of(time.time_ns())
-        return self._rows.setdefault((minute, service), IngestStatsRow(Nanos(minute * 10**9), self._collector, service))
+        return self._rows.setdefault((minute, service), IngestStatsRow(minute * 10**9, self._collector, service))

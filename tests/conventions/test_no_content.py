@@ -3,12 +3,9 @@
 import json
 import re
 
-import msgspec
 import pytest
 
-from spanhouse_collector.facts import Facts
-from spanhouse_collector.no_content import without_content
-from spanhouse_schemas.model.rows import RawRow
+from spanhouse_collector.receiver.batch import Policy
 from tests.support.assembled import Tables, asks, log_request, received, says
 from tests.support.captures import NAMES, recorded
 from tests.support.spans import agent, chat, request, span, tool
@@ -19,15 +16,10 @@ SAID = re.compile(
     r"ACME|Globex|filings|heron|otter|lynx|triage agent|Errno|refused|latest price|Ticker"
     r"|Z.{1,7}rich|Basel|\b1429[01]\b|ZX-77|ibis|marten|vole|wren|newt|carrier|front desk|shipped|Rate limit|receipt"
 )
-TIMES = {"minute": 0, "timestamp": 0, "end_time": 0}
 
 
 def stripped(requests):
-    raw = []
-    for fields in received(requests):
-        row, _ = without_content(RawRow(**fields | TIMES), msgspec.json.decode(fields["facts"], type=Facts))
-        raw.append(msgspec.structs.asdict(row))
-    return raw
+    return received(requests, Policy(content=False))
 
 
 @pytest.mark.parametrize("name", NAMES)

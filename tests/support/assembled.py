@@ -1,36 +1,40 @@
 """What the tables would hold, from the real receiver and the pure assembly, with no store."""
 
 import json
-from collections import defaultdict
 from types import SimpleNamespace
 
 import msgspec
+import pyarrow as pa
 from opentelemetry.proto.collector.logs.v1.logs_service_pb2 import ExportLogsServiceRequest
 
 from spanhouse_collector.assembly.calls import calls_of
+from spanhouse_collector.assembly.records import Records
 from spanhouse_collector.assembly.trace import assemble
 from spanhouse_collector.assembly.tree import Tree
-from spanhouse_collector.facts import Facts
 from spanhouse_collector.prices import Prices
 from spanhouse_collector.receiver.batch import prepare
 from spanhouse_schemas.model.otlp import encode_attributes, encode_value
+from spanhouse_schemas.model.rows import RawRow
+from spanhouse_schemas.store.columns import to_arrow
 from tests.support.spans import EPOCH, request
 
 PRICES = Prices()
 
 
-def received(requests):
+def received(requests, policy=None):
     """The rows of `raw`, from (body, signal, encoding)."""
-    batches = [prepare(*arguments) for arguments in requests]
+    batches = [prepare(*arguments, policy) for arguments in requests]
     assert not any(batch.rejections for batch in batches), [batch.rejections for batch in batches]
-    return [row for batch in batches if batch.rows is not None for row in batch.rows.to_pylist()]
+    return [row for batch in batches if batch.rows is not None for row in _with_plain_times(batch.rows).to_pylist()]
+
+
+def _with_plain_times(rows):
+    return rows.cast(pa.schema((f.name, pa.int64() if pa.types.is_timestamp(f.type) else f.type) for f in rows.schema))
 
 
 def records_of(raw):
-    traces = defaultdict(list)
-    for row in raw:
-        traces[row["trace_id"]].append(msgspec.json.decode(row["facts"], type=Facts))
-    return traces
+    records = Records(to_arrow([RawRow(**row) for row in raw])) if raw else Records()
+    return {trace_id: records.of(trace_id) for trace_id in records.by_trace}
 
 
 class Tables:
@@ -70,10 +74,10 @@ class Tables:
 
 
 def _span(row, body, bodies):
-    own = bodies.get(body.own_record if body else row.body, {"input": "", "output": "", "attributes_json": "{}"})
+    own = bodies.get(body.own_record if body else row.body, {"input": b"", "output": b"", "attributes_json": "{}"})
     span = SimpleNamespace(**msgspec.structs.asdict(row), attributes=json.loads(own["attributes_json"]))
-    span.input = own["input"] if body is None or body.input is None else body.input
-    span.output = own["output"] if body is None or body.output is None else body.output
+    span.input = own["input"].decode() if body is None or body.input is None else body.input
+    span.output = own["output"].decode() if body is None or body.output is None else body.output
     span.notes, span.tool_calls = json.loads(row.notes or "[]"), json.loads(row.tool_calls or "[]")
     span.tool_definitions = json.loads(row.tool_definitions or "[]")
     return span

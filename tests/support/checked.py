@@ -1,12 +1,9 @@
 """Agent runs written step by step, and their findings, with no store."""
 
 import json
-from collections import defaultdict
 
-import msgspec
-
+from spanhouse_collector.assembly.records import Records
 from spanhouse_collector.assembly.trace import assemble
-from spanhouse_collector.facts import Facts
 from spanhouse_collector.prices import Prices
 from spanhouse_collector.receiver.batch import prepare
 from spanhouse_schemas.model.rules import SETUP_RULES
@@ -15,13 +12,8 @@ from tests.support.spans import agent, chat, request, tool
 
 def traces_of(requests):
     """The records of each trace, from (body, signal, encoding)."""
-    traces = defaultdict(list)
-    for arguments in requests:
-        if (rows := prepare(*arguments).rows) is not None:
-            for text in rows["facts"].to_pylist():
-                facts = msgspec.json.decode(text, type=Facts)
-                traces[facts.trace_id].append(facts)
-    return traces
+    records = Records(*(rows for arguments in requests if (rows := prepare(*arguments).rows) is not None))
+    return {trace_id: records.of(trace_id) for trace_id in records.by_trace}
 
 
 def findings_of(*spans, setup=False):

@@ -1,14 +1,15 @@
 """A run from a file that `import` reads, normalized and assembled as the server would, in memory."""
 
-from collections import defaultdict
+from collections.abc import Iterator
 from pathlib import Path
 
 import msgspec
+import pyarrow as pa
 
 from spanhouse.client import Record
 from spanhouse.views.formats import parsed
+from spanhouse_collector.assembly.records import Records
 from spanhouse_collector.assembly.trace import Assembled, assemble
-from spanhouse_collector.facts import Facts
 from spanhouse_collector.importers.files import FileReader
 from spanhouse_collector.importers.pieces import Piece, Problem
 from spanhouse_collector.importers.spans import Names
@@ -17,26 +18,21 @@ from spanhouse_collector.receiver.batch import prepare
 from spanhouse_schemas.errors import SpanhouseError
 from spanhouse_schemas.model.kinds import STEP_KINDS
 
-_READ = ["digest", "facts", "input", "output"]
+_READ = ["digest", "input", "output"]
 
 
 def assemble_file(path: Path) -> Record:
-    records = _records(path)
-    traces = defaultdict[str, list[Facts]](list)
-    for record in records.values():
-        facts = msgspec.json.decode(record["facts"], type=Facts)
-        traces[facts.trace_id].append(facts)
-    prices = Prices()
-    runs = [trace for facts in traces.values() if (trace := assemble(facts, prices)).run]
+    pieces = list(_rows(path))
+    records, prices = Records(*pieces), Prices()
+    runs = [trace for trace_id in records.by_trace if (trace := assemble(records.of(trace_id), prices)).run]
     if len(runs) != 1:
         raise SpanhouseError(f"{path} holds {len(runs)} runs, and a test takes one.")
     findings = [{"rule": finding.rule, "message": finding.message} for finding in runs[0].findings]
-    steps = _steps(runs[0], records)
+    steps = _steps(runs[0], {row["digest"]: row for piece in pieces for row in piece.select(_READ).to_pylist()})
     return {"run": msgspec.to_builtins(runs[0].run), "steps": steps, "findings": findings, "setup_findings": []}
 
 
-def _records(path: Path) -> dict[int, Record]:
-    records: dict[int, Record] = {}
+def _rows(path: Path) -> Iterator[pa.Table]:
     for found in FileReader(path, Names()):
         if isinstance(found, Problem):
             raise SpanhouseError(f"{', '.join(filter(None, (str(path), found.place)))}: {found.message}")
@@ -44,8 +40,8 @@ def _records(path: Path) -> dict[int, Record]:
             batch = prepare(found.body, found.signal, "protobuf")
             if batch.rejections:
                 raise SpanhouseError(f"{path}: {next(iter(batch.rejections))}.")
-            records |= {row["digest"]: row for row in batch.rows.select(_READ).to_pylist()} if batch.rows else {}
-    return records
+            if batch.rows:
+                yield batch.rows
 
 
 def _steps(trace: Assembled, records: dict[int, Record]) -> list[Record]:
@@ -58,6 +54,6 @@ def _steps(trace: Assembled, records: dict[int, Record]) -> list[Record]:
         step |= {name: parsed(step[name]) or None for name in ("tool_definitions", "tool_calls", "notes")}
         for name in ("input", "output"):
             text = getattr(body, name, None)
-            step[name] = own.get(name, "") if text is None else text
+            step[name] = own.get(name, b"").decode() if text is None else text
         steps.append(step)
     return steps

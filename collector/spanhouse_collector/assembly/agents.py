@@ -136,7 +136,7 @@ def _demote_twins(tree: Tree) -> None:
 def _move_under_tools(tree: Tree) -> None:
     """An instrumentation may put a subagent beside its caller. It belongs in the tool that spent its time waiting."""
     agents = tree.enclosing(AGENT_KINDS)
-    tools = defaultdict[Node | None, list[Node]](list)
+    tools: defaultdict[Node | None, list[Node]] = defaultdict(list)
     for tool in sorted(tree.of_kind("tool"), key=by_start):
         if not tool.children and (caller := agents[tool]):
             tools[caller.parent].append(tool)
@@ -157,7 +157,8 @@ def _move_under_tools(tree: Tree) -> None:
 
 def _demote_workflows(tree: Tree) -> None:
     """What has agents below it and makes no call of its own only orchestrates."""
-    working, leading = set[Node](), set[Node]()
+    working: set[Node] = set()
+    leading: set[Node] = set()
     for node, above in tree.enclosing(AGENT_KINDS).items():
         if above is None:
             continue

@@ -146,7 +146,7 @@ class Assembler:
         self._finish(due, minutes, changes.summaries)
 
     def _outsiders(self, partners: dict[str, dict[str, set[int]]], due: Due) -> dict[str, set[int]]:
-        outsiders = defaultdict[str, set[int]](set)
+        outsiders: defaultdict[str, set[int]] = defaultdict(set)
         for found in partners.values():
             for other in found.keys() - due.keys():
                 outsiders[other] |= found[other]

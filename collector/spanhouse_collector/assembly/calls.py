@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from spanhouse_collector.assembly.agents import claim_graphs
 from spanhouse_collector.assembly.names import mentions
-from spanhouse_collector.assembly.tree import Node, Tree, ancestors_of, by_start
+from spanhouse_collector.assembly.tree import Node, Tree, ancestors_of, by_start, children_of
 from spanhouse_collector.call_keys import lost_its_id
 from spanhouse_collector.facts import Facts
 from spanhouse_collector.usage import completed, larger_of
@@ -38,14 +38,15 @@ def merge_repeated_calls(tree: Tree) -> None:
     # Exported calls were merged once, but a span may have been forwarded before its twin had arrived.
     calls = [node for node in tree.of_kind("generation") if node.facts.usage or not node.facts.settled]
     if len(calls) > 1:
-        _merge_nested(tree, calls)
+        if any(map(children_of, calls)):
+            _merge_nested(tree, calls)
         _merge_side_by_side([node for node in calls if node.facts.kind == "generation"])
 
 
 def _merge_nested(tree: Tree, calls: list[Node]) -> None:
     """A model span directly around another is the same call, unless it is around several."""
     above = tree.enclosing({"generation", "tool", *AGENT_KINDS})
-    inner = defaultdict[Node, list[Node]](list)
+    inner: defaultdict[Node, list[Node]] = defaultdict(list)
     for node in reversed(calls):
         counted = [node]
         if below := inner.pop(node, None):
@@ -79,15 +80,25 @@ def _may_be_same_model(a: Facts, b: Facts) -> bool:
 
 def _merge_side_by_side(calls: list[Node]) -> None:
     """Two instrumentations recorded one call, and neither span is above the other."""
-    if len(calls) < 2:
-        return
-    alike = defaultdict[object, list[Node]](list)
+    together: list[Node] = []
     reached = 0
     for node in sorted(calls, key=by_start):
         facts = node.facts
         if facts.start > reached:
-            alike.clear()
-        reached = max(reached, facts.end)
+            if len(together) > 1:
+                _merge_overlapping(together)
+            together = []
+        together.append(node)
+        if facts.end > reached:
+            reached = facts.end
+    if len(together) > 1:
+        _merge_overlapping(together)
+
+
+def _merge_overlapping(calls: list[Node]) -> None:
+    alike: defaultdict[object, list[Node]] = defaultdict(list)
+    for node in calls:
+        facts = node.facts
         keys = [key for key in (facts.response_id, facts.usage and facts.usage.output, node.parent) if key]
         others = (other for key in keys if key in alike for other in reversed(alike[key][-NEAREST_CALLS:]))
         twin = next((other for other in others if _recorded_twice(other, node)), None) if alike else None
@@ -128,7 +139,7 @@ def _worth(call: Facts) -> tuple[bool, bool, bool, bool]:
 
 def merge_calls_across_traces(tree: Tree, elsewhere: Sequence[Call]) -> None:
     """Of a call recorded in two traces, the span under an agent counts; if neither is, the framework's."""
-    by_clue = defaultdict[object, list[Call]](list)
+    by_clue: defaultdict[object, list[Call]] = defaultdict(list)
     for call in sorted(elsewhere, key=lambda call: (call.facts.trace_id, call.facts.span_id)):
         for clue in _clues(call.facts, "sdk", "no id"):
             by_clue[clue].append(call)

@@ -12,6 +12,7 @@ from xxhash import xxh3_64_intdigest
 from spanhouse_collector.assembly.bodies import body_row
 from spanhouse_collector.assembly.calls import Call, calls_of
 from spanhouse_collector.assembly.load import Minutes
+from spanhouse_collector.assembly.records import Records
 from spanhouse_collector.assembly.trace import Assembled, Body, assemble
 from spanhouse_collector.assembly.tree import Tree
 from spanhouse_collector.facts import Facts
@@ -22,14 +23,11 @@ from spanhouse_schemas.store.columns import fields_of, to_arrow
 
 RowKey = tuple[int, str, str]
 
-_decode = msgspec.json.Decoder(Facts).decode
 _decode_published = msgspec.json.Decoder(tuple[str, int, str, str, int, int, int]).decode_lines
 _encode = msgspec.msgpack.Encoder().encode
 _BLANKS = {"string": "", "dynamic": "", "bool": False}
 _VERSIONED: dict[str, type[msgspec.Struct]] = {"spans": SpanRow, "findings": FindingRow, "runs": RunRow}
 _ROWS_A_PIECE = 600
-_TRACE_ID = slice(len('{"trace_id":"'), len('{"trace_id":"') + 32)
-"""It is the first field of `Facts`."""
 
 
 @dataclass(frozen=True)
@@ -62,17 +60,14 @@ class Changes:
 
 
 def plan_changes(job: Job) -> Changes:
-    """Traces are decoded one at a time and leave as Arrow, which keeps the working set in the processor's cache."""
-    lines = defaultdict[str, list[bytes]](list)
-    for line in filter(None, job.facts.split(b"\n")):
-        lines[line[_TRACE_ID].decode()].append(line)
-    calls = {other: calls_of(Tree(map(_decode, lines[other]))) for other in set[str]().union(*job.partners.values())}
+    stored = Records(pa.ipc.open_stream(job.facts).read_all())
+    calls = {other: calls_of(Tree(stored.of(other))) for other in set[str]().union(*job.partners.values())}
     published, version = _published(job)
     spans, findings, runs = (_Change(row, published[name], version) for name, row in _VERSIONED.items())
     index, bodies = list[TraceMinuteRow](), list[Body]()
     summaries = {}
     for trace_id, minutes in job.minutes.items():
-        records = list(map(_decode, lines.pop(trace_id, ())))
+        records = stored.of(trace_id)
         trace = _assemble(records, job, [call for other in job.partners.get(trace_id, ()) for call in calls[other]])
         changed = {row.body for row in spans.want(trace.spans)}
         findings.want(trace.findings)
@@ -124,7 +119,7 @@ def _summary(records: list[Facts], trace: Assembled) -> Summary:
 
 def _published(job: Job) -> tuple[Mapping[str, dict[RowKey, int]], int]:
     """Each table's visible rows with their hashes, and a version above all of theirs, whatever the clock did."""
-    tables = defaultdict[str, dict[RowKey, int]](dict)
+    tables: defaultdict[str, dict[RowKey, int]] = defaultdict(dict)
     version = 0
     for table, ticks, trace_id, rest, row_hash, deleted, version in sorted(  # noqa: B007
         _decode_published(job.published), key=lambda row: row[-1]

@@ -4,12 +4,20 @@ from collections.abc import Iterable
 
 Interval = tuple[int, int]
 
+_LATEST = 2**63
+
 
 def covered(intervals: Iterable[Interval]) -> int:
-    total = reached = 0
+    return covered_within(0, _LATEST, intervals)
+
+
+def covered_within(first: int, last: int, intervals: Iterable[Interval]) -> int:
+    total, reached = 0, first
     for start, end in sorted(intervals):
+        if end > last:
+            end = last
         if end > reached and end > start:
-            total += end - max(start, reached)
+            total += end - (start if start > reached else reached)
             reached = end
     return total
 

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Mapping
 
+from spanhouse_collector.assembly import records
 from spanhouse_schemas.model.rows import ID_BITS, TWIN_OFFSETS
 from spanhouse_schemas.store.client import Store
 
@@ -40,9 +41,10 @@ def look_up(store: Store, trace_ids: Collection[str]) -> tuple[dict[str, set[int
 
 
 def load_facts(store: Store, minutes: Minutes, bounded: bool) -> bytes:
-    """A line of JSON for each record."""
+    """As an Arrow stream."""
     limit = f" SETTINGS max_result_bytes = {MAX_BYTES_A_ROUND}" if bounded else ""
-    return store.read(f"SELECT facts FROM raw WHERE {IN_TRACES}{limit}", trace_parameters(minutes), "TabSeparatedRaw")
+    sql = f"SELECT {', '.join(records.COLUMNS)} FROM raw WHERE {IN_TRACES} AND signal != 'body'{limit}"
+    return store.read(sql, trace_parameters(minutes), "ArrowStream")
 
 
 def load_published(store: Store, indexed: Minutes) -> bytes:

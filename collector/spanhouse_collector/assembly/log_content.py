@@ -3,17 +3,15 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
-from xxhash import xxh3_64_intdigest
-
 from spanhouse_collector.assembly.tree import Tree
 from spanhouse_collector.content import note_input, note_output
 from spanhouse_collector.conventions.genai_content import DETAILS_EVENT
-from spanhouse_collector.facts import Facts, Message
+from spanhouse_collector.facts import CAPTURED, Facts, Message
 from spanhouse_collector.text import as_text
 
 
 def attach_logs(tree: Tree, records: Iterable[Facts]) -> None:
-    by_span = defaultdict[str, dict[int, Facts]](dict)
+    by_span: defaultdict[str, dict[int, Facts]] = defaultdict(dict)
     for record in records:
         if record.log_index is not None and record.span_id in tree.by_id:
             by_span[record.span_id][record.digest] = record
@@ -34,8 +32,8 @@ def attach_logs(tree: Tree, records: Iterable[Facts]) -> None:
             note_output(facts, outputs)
         if inputs or outputs:
             node.body = sent, received = as_text(inputs or None) or None, as_text(outputs or None) or None
-            facts.input_hash = xxh3_64_intdigest(sent.encode()) if sent else facts.input_hash
-            facts.output_hash = xxh3_64_intdigest(received.encode()) if received else facts.output_hash
+            facts.input_hash = CAPTURED if sent else facts.input_hash
+            facts.output_hash = CAPTURED if received else facts.output_hash
             facts.notes = tuple(dict.fromkeys((*facts.notes, *(note for log in logs for note in log.notes))))
         for log in logs:
             facts.usage = facts.usage or log.usage

@@ -34,7 +34,7 @@ class Pacer:
         self._resting: dict[str, _Rest] = {}
 
     def choose(self, entries: list[QueueRow]) -> Due:
-        waiting = defaultdict[str, list[QueueRow]](list)
+        waiting: defaultdict[str, list[QueueRow]] = defaultdict(list)
         for entry in entries:
             waiting[entry.trace_id].append(entry)
         now = time.time()

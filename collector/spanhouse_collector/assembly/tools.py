@@ -86,8 +86,8 @@ class _Requests:
 
     def __init__(self, calls: tuple[ToolCall, ...]) -> None:
         self._calls = calls
-        self._taken = set[int]()
-        self._places = defaultdict[object, deque[int]](deque)
+        self._taken: set[int] = set()
+        self._places: defaultdict[object, deque[int]] = defaultdict(deque)
 
     def take(self, tool: Facts) -> ToolCall | None:
         if not self._places:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from operator import attrgetter
 from typing import NamedTuple
 
 import msgspec
@@ -10,19 +11,21 @@ from xxhash import xxh3_64_intdigest
 from spanhouse_collector.assembly.agents import find_agents
 from spanhouse_collector.assembly.calls import Call, keep_counted_usage, merge_calls_across_traces, merge_repeated_calls
 from spanhouse_collector.assembly.conversation import find_conversation
-from spanhouse_collector.assembly.intervals import covered
+from spanhouse_collector.assembly.intervals import covered_within
 from spanhouse_collector.assembly.log_content import attach_logs
 from spanhouse_collector.assembly.run import summarize
 from spanhouse_collector.assembly.tools import confirm_pauses, link_requests, merge_repeated_tools
 from spanhouse_collector.assembly.transfers import find_transfers
-from spanhouse_collector.assembly.tree import Node, Tree
+from spanhouse_collector.assembly.tree import Node, Tree, interval_of, start_of
 from spanhouse_collector.checks import check
 from spanhouse_collector.facts import Facts, Usage
 from spanhouse_collector.prices import Prices
 from spanhouse_schemas.model.kinds import AGENT_KINDS
-from spanhouse_schemas.model.rows import Digest, FindingRow, Json, Nanos, RunRow, SpanRow
+from spanhouse_schemas.model.rows import FindingRow, RunRow, SpanRow
 
 _NO_USAGE = Usage()
+_DEPTH = attrgetter("depth")
+_encode = msgspec.json.Encoder().encode
 
 
 class Body(NamedTuple):
@@ -76,10 +79,10 @@ def _find_incidents(tree: Tree) -> None:
 
 
 def _rows(tree: Tree, prices: Prices) -> list[SpanRow]:
-    outermost_first = sorted(tree.nodes, key=lambda node: node.depth)
-    thread_id = next((node.facts.thread_id for node in outermost_first if node.facts.thread_id), "")
-    user_id = next((node.facts.user_id for node in outermost_first if node.facts.user_id), "")
-    start = min(node.facts.start for node in tree.nodes)
+    thread_id = user_id = ""
+    for node in sorted(tree.nodes, key=_DEPTH):
+        thread_id, user_id = thread_id or node.facts.thread_id, user_id or node.facts.user_id
+    start = min(map(start_of, tree.nodes))
     return [_row(node, position, start, thread_id, user_id, prices) for position, node in enumerate(tree.nodes)]
 
 
@@ -91,8 +94,8 @@ def _row(node: Node, position: int, trace_start: int, thread_id: str, user_id: s
     in_children = _time_in_children(node) if node.children else 0
     # In the order of the columns: passing this many by keyword costs a fifth of all assembly.
     return SpanRow(
-        Nanos(facts.start),
-        Nanos(facts.end),
+        facts.start,
+        facts.end,
         (facts.end - facts.start) / 1e6,
         facts.trace_id,
         facts.span_id,
@@ -117,38 +120,31 @@ def _row(node: Node, position: int, trace_start: int, thread_id: str, user_id: s
         usage.cache_read,
         usage.cache_write,
         usage.reasoning,
-        prices.cost(facts),
+        prices.cost(facts) if facts.usage else None,
         facts.thinking,
         facts.thinking_state,
         facts.tool,
         facts.tool_call_id,
-        Json(facts.tool_definitions if is_call else ""),
-        _json(facts.tool_calls),
+        facts.tool_definitions if is_call else "",
+        _encode(facts.tool_calls).decode() if facts.tool_calls else "",
         facts.from_agent,
         facts.to_agent,
         facts.reason,
-        _json(facts.notes),
+        _encode(facts.notes).decode() if facts.notes else "",
         facts.span_kind,
         facts.scope,
         position,
         node.depth,
         (facts.start - trace_start) / 1e6,
         (facts.end - facts.start - in_children) / 1e6,
-        Digest(_body_digest(node)),
+        _body_digest(node) if node.body else facts.digest,
     )
 
 
 def _time_in_children(node: Node) -> int:
-    start, end = node.facts.start, node.facts.end
-    return covered([(max(child.facts.start, start), min(child.facts.end, end)) for child in node.children])
-
-
-def _json(items: tuple[object, ...]) -> Json:
-    return Json(msgspec.json.encode(items).decode() if items else "")
+    return covered_within(node.facts.start, node.facts.end, map(interval_of, node.children))
 
 
 def _body_digest(node: Node) -> int:
     facts = node.facts
-    if node.body is None:
-        return facts.digest
     return xxh3_64_intdigest(msgspec.msgpack.encode((facts.trace_id, facts.span_id, facts.digest, node.body)))

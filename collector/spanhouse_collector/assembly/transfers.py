@@ -28,7 +28,7 @@ def find_transfers(tree: Tree) -> None:
     derived = _infer(tree, [node for node in agents if node.facts.kind == "agent"], received)
     transfers = sorted((*tree.of_kind(*TRANSFER_KINDS), *derived), key=by_start)
     _explain(tree, transfers)
-    had_control = set[str]()
+    had_control: set[str] = set()
     for node in transfers:
         facts = node.facts
         had_control.add(facts.from_agent)
@@ -51,7 +51,7 @@ def _confirm(
     """Compares each sign of a transfer with who acts next. Returns the agents that got control, and from whom."""
     # Control moves among the agents inside one tool call, or among those outside any.
     delegations = tree.enclosing({"tool"})
-    peers = defaultdict[Node | None, list[Node]](list)
+    peers: defaultdict[Node | None, list[Node]] = defaultdict(list)
     for agent in agents:
         peers[delegations[agent]].append(agent)
     waiting = ancestors_of(agents)
@@ -166,7 +166,7 @@ def _explain(tree: Tree, transfers: list[Node]) -> None:
     unexplained = [node.facts for node in transfers if not (node.facts.reason or node.facts.settled)]
     if not unexplained:
         return
-    calls = defaultdict[str, list[Facts]](list)
+    calls: defaultdict[str, list[Facts]] = defaultdict(list)
     for node in sorted(tree.of_kind("generation"), key=by_start):
         if any(may_transfer(call.name) for call in node.facts.tool_calls):
             calls[node.facts.agent].append(node.facts)

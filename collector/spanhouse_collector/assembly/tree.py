@@ -1,8 +1,11 @@
 """A trace's spans as a tree, whatever is missing, repeated or circular."""
 
-from collections.abc import Container, Iterable, Iterator
-from copy import copy
+from collections.abc import Callable, Container, Iterable, Iterator
+from operator import attrgetter
 
+from msgspec.structs import replace
+
+from spanhouse_collector.assembly.intervals import Interval
 from spanhouse_collector.facts import Facts
 
 
@@ -38,7 +41,7 @@ class Tree:
             if span.log_index is None:
                 other = self.by_id.get(span.span_id)
                 if other is None or _version(span) > _version(other.facts):
-                    self.by_id[span.span_id] = Node(copy(span))
+                    self.by_id[span.span_id] = Node(replace(span))
         self.roots: list[Node] = []
         for node in self.by_id.values():
             node.parent = self.by_id.get(node.facts.parent_id)
@@ -116,6 +119,12 @@ def ancestors_of(nodes: Iterable[Node]) -> set[Node]:
             found.add(above)
             above = above.parent
     return found
+
+
+children_of: Callable[[Node], list[Node]] = attrgetter("children")
+start_of: Callable[[Node], int] = attrgetter("facts.start")
+end_of: Callable[[Node], int] = attrgetter("facts.end")
+interval_of: Callable[[Node], Interval] = attrgetter("facts.start", "facts.end")
 
 
 def by_start(node: Node) -> tuple[int, int, str]:

@@ -3,8 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from spanhouse_collector.assembly.intervals import Interval, covered
-from spanhouse_collector.assembly.tree import Node, ancestors_of, descendants
+from spanhouse_collector.assembly.intervals import Interval, covered_within
+from spanhouse_collector.assembly.tree import Node, ancestors_of, descendants, interval_of
 from spanhouse_collector.checks.run import Run, finding, length_of_time
 from spanhouse_collector.facts import Facts
 from spanhouse_schemas.model.kinds import AGENT_KINDS
@@ -23,7 +23,7 @@ def check(run: Run) -> Iterator[FindingRow]:
         return
     steps = run.tools + run.generations
     least = max(SHORTEST_NANOS, whole // 2 + 1)
-    if len(steps) < 2 or all(node.facts.end - node.facts.start < least for node in steps):
+    if len(steps) < 2 or max([node.facts.end - node.facts.start for node in steps]) < least:
         return
     times = _own_times(run, steps)
     slowest = max(times, key=times.__getitem__)
@@ -44,12 +44,12 @@ def check(run: Run) -> Iterator[FindingRow]:
 
 def _own_times(run: Run, steps: list[Node]) -> dict[Node, int]:
     """Without the wait for a subagent or a nested call, which are to blame for their own time."""
-    waits = defaultdict[Node, list[Interval]](list)
+    waits: defaultdict[Node, list[Interval]] = defaultdict(list)
     kinds = {"tool", "generation", *AGENT_KINDS}
     for node, above in run.tree.enclosing(kinds).items():
         if above and node.facts.kind in kinds:
-            waits[above].append((max(node.facts.start, above.facts.start), min(node.facts.end, above.facts.end)))
-    return {node: node.facts.end - node.facts.start - covered(waits.get(node, ())) for node in steps}
+            waits[above].append(interval_of(node))
+    return {node: node.facts.end - node.facts.start - covered_within(*interval_of(node), waits[node]) for node in steps}
 
 
 def _kept_writing(facts: Facts) -> bool:

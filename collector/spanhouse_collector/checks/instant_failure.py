@@ -19,7 +19,7 @@ _REACHED = re.compile(
 def check(run: Run) -> Iterator[FindingRow]:
     failed = {node: None for node in run.tree.nodes if node.facts.status == "error" and _is_instant(node.facts)}
     callers = run.tree.enclosing({"tool", "generation"}) if failed else {}
-    reported = set[Node]()
+    reported: set[Node] = set()
     for node in failed:
         facts, caller = node.facts, callers[node]
         # A client span speaks for the call around it: once, and not if that call found another way.

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import orjson
 
-from spanhouse_collector.assembly.tree import Node
-from spanhouse_collector.checks.run import Run, finding, start_of
+from spanhouse_collector.assembly.tree import Node, start_of
+from spanhouse_collector.checks.run import Run, finding
 from spanhouse_collector.text import parsed
 from spanhouse_schemas.model.rows import FindingRow
 
@@ -33,7 +33,7 @@ _Round = set[_Call]
 def check(run: Run) -> Iterator[FindingRow]:
     if len(run.tools) < REPEATS:
         return
-    lanes = defaultdict[Hashable, list[Node]](list)
+    lanes: defaultdict[Hashable, list[Node]] = defaultdict(list)
     relay = {name for node in run.transfers for name in (node.facts.from_agent, node.facts.to_agent)}
     for caller, turn in run.turns.items():
         # Agents that pass control around share one piece of work, which a new answer moves on. Any other starts afresh.

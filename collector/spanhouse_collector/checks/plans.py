@@ -25,7 +25,7 @@ _decode = json.JSONDecoder().raw_decode
 
 
 def check(run: Run) -> Iterator[FindingRow]:
-    seen = set[str]()
+    seen: set[str] = set()
     # A plan is repeated by the spans that pass it on. Its author ends first.
     for node, steps in sorted(_plans(run), key=lambda found: (found[0].facts.end, -found[0].depth)):
         if (faults := plan_faults(steps)) and (key := json.dumps(steps, sort_keys=True)) not in seen:

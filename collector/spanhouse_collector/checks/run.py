@@ -3,10 +3,10 @@
 from collections import defaultdict
 from typing import NamedTuple
 
-from spanhouse_collector.assembly.tree import Node, Tree
+from spanhouse_collector.assembly.tree import Node, Tree, start_of
 from spanhouse_collector.facts import Facts, ToolCall
 from spanhouse_schemas.model.kinds import AGENT_KINDS, TRANSFER_KINDS
-from spanhouse_schemas.model.rows import FindingRow, Nanos, RunRow
+from spanhouse_schemas.model.rows import FindingRow, RunRow
 from spanhouse_schemas.model.rules import Rule
 
 MAX_MESSAGE_CHARACTERS = 600
@@ -27,7 +27,7 @@ class Run:
         self.generations: list[Node] = []
         self.agents: list[Node] = []
         self.transfers: list[Node] = []
-        self.turns = defaultdict[Node | None, list[Node]](list)
+        self.turns: defaultdict[Node | None, list[Node]] = defaultdict(list)
         """The tool and model calls of each agent span, or of a tool that makes calls itself, in order of time."""
         self.requests: dict[Node, Request] = {}
         self._spans_by_call: dict[int, Node] = {}
@@ -76,10 +76,6 @@ class Run:
                 self.requests[node] = Request(generation, call)
 
 
-def start_of(node: Node) -> int:
-    return node.facts.start
-
-
 def is_cut(facts: Facts) -> bool:
     return "cut_at_source" in facts.notes
 
@@ -87,7 +83,7 @@ def is_cut(facts: Facts) -> bool:
 def finding(node: Node, rule: Rule, message: str, tool: str = "") -> FindingRow:
     facts = node.facts
     return FindingRow(
-        timestamp=Nanos(facts.start),
+        timestamp=facts.start,
         trace_id=facts.trace_id,
         span_id=facts.span_id,
         service=facts.service,

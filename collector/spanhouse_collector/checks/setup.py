@@ -36,7 +36,7 @@ def check(run: Run) -> Iterator[FindingRow]:
     for node in run.generations + run.agents:
         if node.facts.tool_definitions:
             offers.setdefault((node.facts.agent, node.facts.tool_definitions), node)
-    said = set[tuple[str, str | None]]()
+    said: set[tuple[str, str | None]] = set()
     for (agent, definitions), node in offers.items():
         size, twins = _toolset(definitions)
         if size >= TOO_MANY and (agent, None) not in said:

@@ -65,7 +65,7 @@ def read_plain_values(span: SentSpan) -> Reading:
 def read_log(name: str, scope: str, attributes: dict[str, Any], body: Any) -> Reading:
     """A log record is read as the span of a model call with that one event."""
     if not name.startswith("gen_ai."):
-        return Reading(Facts("", "", 0, 0))
+        return Reading(Facts())
     fields = as_dict(body) or ({"content": body} if body else {})
     span = SentSpan(name, scope, dict(attributes), [Event(name, 0, {**attributes, **fields})])
     reading = genai.read(span, "generation")

@@ -57,7 +57,7 @@ def read(span: SentSpan, kind: Kind | None = None) -> Reading:
     text = span.text
     counts = read_counts(span.attributes)
     kind = stated_kind(span) or kind or _kind(span, counts)
-    facts = Facts("", "", 0, 0, framework=framework_of(span.scope), kind=kind)
+    facts = Facts(framework=framework_of(span.scope), kind=kind)
     facts.agent, facts.thread_id, facts.user_id = text("gen_ai.agent.name"), text(*_THREAD), text(*_USER)
     reading = Reading(facts, counts=counts)
     if kind == "tool" or (kind in ("handoff", "handback", "thinking") and "gen_ai.tool.name" in span.attributes):

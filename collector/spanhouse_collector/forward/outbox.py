@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable
 
 from msgspec.structs import replace
 
-from spanhouse_schemas.model.rows import Nanos, OutboxRow, QueueRow
+from spanhouse_schemas.model.rows import OutboxRow, QueueRow
 from spanhouse_schemas.settings import Shard
 from spanhouse_schemas.store.client import Store
 from spanhouse_schemas.store.queue import owned_by
@@ -23,7 +23,7 @@ def post(store: Store, traces: Iterable[tuple[QueueRow, Collection[int], bool]])
     Every row written since that entry is owed, also those of an assembly that was cut short.
     """
     now = time.time_ns()
-    due = {True: Nanos(now + COMPLETE_SECONDS * 10**9), False: Nanos(now + INCOMPLETE_SECONDS * 10**9)}
+    due = {True: now + COMPLETE_SECONDS * 10**9, False: now + INCOMPLETE_SECONDS * 10**9}
     rows = [OutboxRow(entry.trace_id, entry.queued_at, due[done], sorted(minutes)) for entry, minutes, done in traces]
     store.insert("outbox", rows)
 

@@ -30,10 +30,10 @@ class Tariff(NamedTuple):
         if (usage.output is None and tier.output) or (tier.output is None and usage.output):
             return None
         read, written = usage.cache_read or 0, usage.cache_write or 0
-        fresh = max(0, usage.input - read - written)
-        millionths = fresh * tier.input + read * tier.cache_read + written * tier.cache_write
+        fresh = usage.input - read - written
+        millionths = (fresh if fresh > 0 else 0) * tier.input + read * tier.cache_read + written * tier.cache_write
         millionths += (usage.output or 0) * (tier.output or 0)
-        return round(millionths / 1e6 + self.per_thousand_calls / 1e3, 12)
+        return round(millionths * 1e6 + self.per_thousand_calls * 1e9) / 1e12
 
 
 def own_tariff(entry: Entry, shipped: Tariff | None) -> Tariff:

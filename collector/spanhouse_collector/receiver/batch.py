@@ -5,7 +5,6 @@ import time
 from collections import Counter, defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import partial
 from typing import Any, Literal
 
 import pyarrow as pa
@@ -15,7 +14,7 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTrace
 from spanhouse_collector.facts import Facts
 from spanhouse_collector.limits import MAX_DAYS_IN_REQUEST, MAX_RECORDS_A_TRACE
 from spanhouse_collector.no_content import without_content
-from spanhouse_collector.normalize import InvalidRecord, Origin, normalize_log, normalize_span
+from spanhouse_collector.normalize import InvalidRecord, Origin, normalize_log, normalize_span, seal
 from spanhouse_collector.receiver.errors import BadRequest
 from spanhouse_collector.receiver.otlp_json import read_json
 from spanhouse_collector.receiver.otlp_protobuf import Request, read_protobuf
@@ -82,25 +81,28 @@ class _Builder:
 
     def add_spans(self, request: ExportTraceServiceRequest) -> None:
         for group in request.resource_spans:
-            origin = self._origin(group)
+            origin, known = self._origin(group), len(self.rows)
             for scoped in group.scope_spans:
                 scope = self._scope(scoped)
-                for span in scoped.spans:
-                    notes = ("redacted",) if self._redact(span, origin) else ()
-                    self._add(partial(normalize_span, span, scope, origin, notes), origin, "accepted")
+                for span in scoped.spans[:]:
+                    notes = ("redacted",) if self._suspect and self._redact(span, origin) else ()
+                    self._add(origin, normalize_span, (span, scope, origin, notes))
+            self._count(origin, "accepted", known)
 
     def add_logs(self, request: ExportLogsServiceRequest) -> None:
         now = time.time_ns()
-        seen = Counter[tuple[bytes, int]]()
+        seen: dict[tuple[bytes, int], int] = {}
         for group in request.resource_logs:
-            origin = self._origin(group)
+            origin, known = self._origin(group), len(self.rows)
             for scoped in group.scope_logs:
                 scope = self._scope(scoped)
-                for record in scoped.log_records:
-                    self._redact(record, origin)
+                for record in scoped.log_records[:]:
+                    if self._suspect:
+                        self._redact(record, origin)
                     moment = (record.span_id, record.time_unix_nano or record.observed_time_unix_nano)
-                    self._add(partial(normalize_log, record, scope, origin, seen[moment], now), origin, "accepted_logs")
-                    seen[moment] += 1
+                    index = seen[moment] = seen.get(moment, -1) + 1
+                    self._add(origin, normalize_log, (record, scope, origin, index, now))
+            self._count(origin, "accepted_logs", known)
 
     def _origin(self, group: Any) -> Origin:
         if self._suspect:
@@ -113,38 +115,41 @@ class _Builder:
         return str(scoped.scope.name)
 
     def _redact(self, record: Any, origin: Origin) -> bool:
-        if self._suspect and redact(record, self._patterns):
+        if changed := redact(record, self._patterns):
             self.batch.counts[origin.service, "redacted"] += 1
-            return True
-        return False
+        return changed
 
-    def _add(self, normalize: Callable[[], tuple[RawRow, Facts]], origin: Origin, counter: str) -> None:
+    def _add(self, origin: Origin, normalize: Callable[..., tuple[RawRow, Facts]], arguments: tuple[Any, ...]) -> None:
         try:
-            row, facts = normalize() if self._policy.content else without_content(*normalize())
-            self._claim_room(row)
+            row, facts = normalize(*arguments) if self._policy.content else without_content(*normalize(*arguments))
+            seal(row, facts)
+            self._claim_room(row.trace_id, row.minute)
         except (InvalidRecord, TooDeep) as error:
             self._reject(origin.service, str(error))
-            return
         except Exception as error:
             log.error("A record could not be read: %s", type(error).__name__)
             self._reject(origin.service, f"the record could not be read ({type(error).__name__})")
-            return
-        self.rows.append(row)
-        batch = self.batch
-        batch.counts[origin.service, counter] += 1
-        if any(note.startswith("cut") for note in facts.notes):
-            batch.counts[origin.service, "cut"] += 1
-        if row.trace_id:
-            batch.minutes[row.trace_id].add(row.minute)
-            batch.records[row.trace_id] += 1
+        else:
+            self.rows.append(row)
+            if facts.notes and any(note.startswith("cut") for note in facts.notes):
+                self.batch.counts[origin.service, "cut"] += 1
 
-    def _claim_room(self, row: RawRow) -> None:
-        if row.trace_id in self._policy.full_traces or self.batch.records[row.trace_id] >= MAX_RECORDS_A_TRACE:
+    def _claim_room(self, trace_id: str, minute: int) -> None:
+        batch = self.batch
+        records = batch.records.get(trace_id, 0)
+        if records >= MAX_RECORDS_A_TRACE or trace_id in self._policy.full_traces:
             raise InvalidRecord(f"a trace may hold at most {MAX_RECORDS_A_TRACE:,} spans and log records")
-        day = row.minute // 86_400
-        if day not in self.batch.days and len(self.batch.days) >= MAX_DAYS_IN_REQUEST:
-            raise InvalidRecord(f"one request may cover at most {MAX_DAYS_IN_REQUEST} different days")
-        self.batch.days.add(day)
+        if (day := minute // 86_400) not in batch.days:
+            if len(batch.days) >= MAX_DAYS_IN_REQUEST:
+                raise InvalidRecord(f"one request may cover at most {MAX_DAYS_IN_REQUEST} different days")
+            batch.days.add(day)
+        if trace_id:
+            batch.minutes[trace_id].add(minute)
+            batch.records[trace_id] = records + 1
+
+    def _count(self, origin: Origin, counter: str, rows_before: int) -> None:
+        if added := len(self.rows) - rows_before:
+            self.batch.counts[origin.service, counter] += added
 
     def _reject(self, service: str, reason: str) -> None:
         self.batch.counts[service, "rejected"] += 1

@@ -28,4 +28,4 @@ def encode_state(state: RuleState | None) -> str:
 
 
 def save_states(store: Store, encoded: Mapping[str, str]) -> None:
-    store.insert("alert_state", [_Row(rule, state, Digest(time.time_ns())) for rule, state in encoded.items()])
+    store.insert("alert_state", [_Row(rule, state, time.time_ns()) for rule, state in encoded.items()])

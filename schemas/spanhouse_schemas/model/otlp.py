@@ -1,7 +1,7 @@
 """OTLP attribute values to plain Python values, and back."""
 
 import base64
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from opentelemetry.proto.common.v1.common_pb2 import AnyValue, ArrayValue, KeyValue, KeyValueList
@@ -19,8 +19,11 @@ class TooDeep(ValueError):
         super().__init__(f"attributes may be nested at most {MAX_NESTING} levels deep")
 
 
-def decode_attributes(pairs: Iterable[KeyValue], depth: int = 0) -> dict[str, Any]:
-    return {pair.key: (value := pair.value).string_value or decode_value(value, depth) for pair in pairs}
+def decode_attributes(pairs: Sequence[KeyValue], depth: int = 0) -> dict[str, Any]:
+    return {
+        pair.key: (value := pair.value).string_value or value.int_value or decode_value(value, depth)
+        for pair in pairs[:]  # protobuf makes a list faster than it iterates
+    }
 
 
 def decode_value(value: AnyValue, depth: int = 0) -> Any:

@@ -1,18 +1,18 @@
 """A row of each stored table. Inserts and the KQL catalog both take their columns from here."""
 
-from typing import Annotated, Literal, NewType
+from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
 from spanhouse_schemas.model.kinds import Kind, RunStatus, Status, ThinkingState
 
-Nanos = NewType("Nanos", int)
+Nanos = Annotated[int, "nanos"]
 """Nanoseconds since 1970, UTC."""
 
-Json = NewType("Json", str)
+Json = Annotated[str, "json"]
 """JSON text; empty for null."""
 
-Digest = NewType("Digest", int)
+Digest = Annotated[int, "digest"]
 """An unsigned 64-bit hash."""
 
 NANOS_PER_MINUTE = 60_000_000_000
@@ -43,17 +43,18 @@ class RawRow(Struct, gc=False):
     signal: str
     timestamp: Nanos
     end_time: Nanos
-    call_key: Digest = Digest(0)
-    facts: bytes = b""
     service: str = ""
     name: str = ""
-    severity: int = 0
-    input: str = ""
-    output: str = ""
+    input: bytes = b""
+    output: bytes = b""
     attributes_json: bytes = b"{}"
     resource: str = "{}"
     events: bytes = b"[]"
     links: bytes = b"[]"
+    severity: int = 0
+    call_key: Digest = 0
+    facts: bytes = b""
+    tool_definitions: str = ""
 
 
 class QueueRow(Struct, gc=False):

@@ -25,6 +25,7 @@ DATABASE = "spanhouse"
 # Set once a connection: on chDB, settings passed with a call cost more than most queries do.
 SESSION_SETTINGS = {
     "async_insert": 0,
+    "max_insert_threads": 1,
     "max_partitions_per_insert_block": 0,
     "max_query_size": 16_000_000,
     "session_timezone": "UTC",
@@ -34,6 +35,8 @@ SESSION_SETTINGS = {
     "compile_expressions": 0,
     "compile_aggregate_expressions": 0,
     "compile_sort_description": 0,
+    "output_format_arrow_compression_method": "none",
+    "output_format_arrow_low_cardinality_as_dictionary": 1,
     "output_format_json_quote_64bit_integers": 0,
     "output_format_json_quote_denormals": 1,
     "output_format_json_validate_utf8": 1,
@@ -48,6 +51,8 @@ CLUSTER_SETTINGS = {
     "distributed_product_mode": "global",
     "optimize_skip_unused_shards": 1,
 }
+# Readers of `raw` expect the copies that a resend leaves, so looking for them in each write would only cost time.
+_INSERT_SETTINGS = {"raw": {"optimize_on_insert": 0}}
 
 Parameters = Mapping[str, Any] | None
 
@@ -113,7 +118,7 @@ class Store:
         with pa.ipc.new_stream(stream, data.schema) as writer:
             writer.write_table(data)
         with self._client() as client:
-            client.raw_insert(table, data.column_names, stream.getvalue(), fmt="ArrowStream")
+            client.raw_insert(table, data.column_names, stream.getvalue(), _INSERT_SETTINGS.get(table), "ArrowStream")
 
     def close(self) -> None:
         while not self._idle.empty():

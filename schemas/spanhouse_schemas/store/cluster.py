@@ -9,14 +9,22 @@ _CREATE = re.compile(
     r"(?:\((?P<arguments>[^)]*)\))?(?P<rest>.*)",
     re.DOTALL,
 )
+_ALTER = re.compile(r"^ALTER TABLE (?P<name>\w+) (?P<change>.*)", re.DOTALL | re.MULTILINE)
+_CHANGES_COLUMNS = re.compile(r"(?:ADD|DROP) COLUMN")
 
 
 def distributed(statement: str, database: str, cluster: str) -> list[str]:
     """All rows of a trace go to one shard. Tables without traces are small, and live on the first."""
+    on_cluster = f"ON CLUSTER {quoted(cluster)}"
+    if altered := _ALTER.search(statement):
+        tables = ("_local", "") if _CHANGES_COLUMNS.match(altered["change"]) else ("_local",)
+        return [
+            f"ALTER TABLE {quoted(database)}.{altered['name']}{end} {on_cluster} {altered['change']}" for end in tables
+        ]
     table = _CREATE.search(statement)
     if table is None:
         raise ValueError(f"This statement has no form for a cluster: {statement}")
-    name, on_cluster = f"{quoted(database)}.{table['name']}", f"ON CLUSTER {quoted(cluster)}"
+    name = f"{quoted(database)}.{table['name']}"
     replica = "'/clickhouse/tables/{shard}/{database}/{table}', '{replica}'"
     arguments = ", ".join(filter(None, (replica, table["arguments"])))
     key = "cityHash64(trace_id)" if re.search(r"\btrace_id String\b", table["columns"]) else "0"

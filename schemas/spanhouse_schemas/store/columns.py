@@ -6,7 +6,7 @@ from functools import cache
 from typing import Annotated, Any, Literal, get_args, get_origin, get_type_hints
 
 import pyarrow as pa
-from msgspec import Struct
+from msgspec import Meta, Struct
 from msgspec.structs import astuple
 
 from spanhouse_schemas.model.rows import Digest, Json, Nanos
@@ -42,9 +42,9 @@ def fields_of(row_type: type[Struct]) -> tuple[Field, ...]:
 
 def _field(name: str, hint: Any) -> Field:
     description = ""
-    if get_origin(hint) is Annotated:
-        hint, meta = get_args(hint)
-        description = meta.description
+    if get_origin(hint) is Annotated and isinstance(get_args(hint)[-1], Meta):
+        plain, *marks, meta = get_args(hint)
+        hint, description = Annotated[plain, *marks] if marks else plain, meta.description
     arrow_type, kql_type = _TYPES[str if get_origin(hint) is Literal else hint]
     return Field(name, arrow_type, kql_type, type(None) in get_args(hint), description)
 

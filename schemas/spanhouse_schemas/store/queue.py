@@ -7,7 +7,7 @@ from collections.abc import Collection, Mapping
 from msgspec.structs import replace
 
 from spanhouse_schemas.errors import StoreUnavailable
-from spanhouse_schemas.model.rows import Digest, Nanos, QueueRow
+from spanhouse_schemas.model.rows import QueueRow
 from spanhouse_schemas.settings import Shard
 from spanhouse_schemas.store.client import Store
 
@@ -20,7 +20,7 @@ def owned_by(shard: Shard) -> str:
 
 def enqueue(store: Store, minutes: Mapping[str, Collection[int]], records: Mapping[str, int]) -> None:
     """Ask for assembly of traces. `minutes` says where new records lie, and `records` how many there are."""
-    batch, now = Digest(secrets.randbits(64)), Nanos(time.time_ns())
+    batch, now = secrets.randbits(64), time.time_ns()
     rows = [QueueRow(batch, trace, now, list(found), records.get(trace, 0)) for trace, found in minutes.items()]
     store.insert("queue", rows)
 

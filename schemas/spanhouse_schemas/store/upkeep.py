@@ -3,7 +3,7 @@
 import time
 from datetime import UTC, datetime, timedelta
 
-from spanhouse_schemas.model.rows import DiskRow, Nanos, minute_of
+from spanhouse_schemas.model.rows import DiskRow, minute_of
 from spanhouse_schemas.store.client import Store, quoted
 
 _DAILY_TABLES = ("runs", "findings", "spans", "raw", "ingest_stats", "disks")
@@ -15,7 +15,7 @@ def note_disks(store: Store) -> None:
         f"SELECT {name} AS disk, free_space, total_space FROM {_system_table(store, 'disks')} "
         "WHERE NOT is_remote AND NOT startsWith(name, '__')"
     )
-    minute = Nanos(minute_of(time.time_ns()) * 10**9)
+    minute = minute_of(time.time_ns()) * 10**9
     store.insert("disks", [DiskRow(minute, *disk) for disk in disks])
 
 
