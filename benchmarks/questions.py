@@ -88,7 +88,7 @@ IN_BODIES = (
         _by_agent(
             "count()",
             "1",
-            f"{_CHATS} AND multiSearchAnyCaseInsensitive(SpanAttributes['gen_ai.input.messages'], ['$word'])",
+            f"{_CHATS} AND position(lower(SpanAttributes['gen_ai.input.messages']), '$word') > 0",
         ),
     ),
     Question(
@@ -97,7 +97,7 @@ IN_BODIES = (
         _by_agent(
             "count()",
             "1",
-            f"{_TOOLS} AND multiSearchAnyCaseInsensitive(SpanAttributes['gen_ai.tool.call.result'], ['$word'])",
+            f"{_TOOLS} AND position(lower(SpanAttributes['gen_ai.tool.call.result']), '$word') > 0",
         ),
     ),
     Question(

@@ -124,7 +124,7 @@ def test_a_trace_is_looked_up(sql_of, text):
 
 
 def test_whole_rows_are_read_only_where_a_filter_matches(sql_of):
-    looks_first = "IN (SELECT toStartOfMinute(timestamp) AS member FROM spans WHERE"
+    looks_first = "IN (SELECT (toStartOfMinute(timestamp)) AS member FROM spans WHERE"
     assert looks_first in sql_of("spans | where duration_ms == 7")
     assert looks_first not in sql_of("spans | where duration_ms == 7 | project name")
 

@@ -3,9 +3,18 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from spanhouse_query.kql.expressions import Apply, Expr, Output, Ref, Subquery, refs, rewrite, slots, walk
-from spanhouse_query.kql.indexes import MINUTE, START_MINUTE, TIMESTAMP, TRACE_ID, is_selective, names_traces
-from spanhouse_query.kql.relations import Column, Join, Scan, Select, output
+from spanhouse_query.kql.expressions import Apply, Expr, Output, Ref, refs, rewrite, walk
+from spanhouse_query.kql.indexes import (
+    MINUTE,
+    START_MINUTE,
+    TIMESTAMP,
+    TRACE_ID,
+    candidates,
+    is_among,
+    is_selective,
+    names_traces,
+)
+from spanhouse_query.kql.relations import Join, Scan, Select, output
 from spanhouse_query.kql.types import BOOL, LONG, STRING
 from spanhouse_schemas.store.catalog import SPANS, Table
 
@@ -22,8 +31,8 @@ def with_bodies(select: Select, values: Sequence[Expr]) -> tuple[Select, Sequenc
     if _has_bodies(*values) and wants_few_rows(select, values):
         # Choose the rows first, and read the bodies of only those.
         chosen = select.shared()
-        key = _is_among(_ROW_KEY, chosen, tuple(map(output, _ROW_KEY)))
-        in_raw = _is_among((MINUTE, TRACE_ID), chosen, (output(START_MINUTE), output(TRACE_ID)))
+        key = is_among(_ROW_KEY, chosen, tuple(map(output, _ROW_KEY)))
+        in_raw = is_among((MINUTE, TRACE_ID), chosen, (output(START_MINUTE), output(TRACE_ID)))
         return _joined(replace(select, where=(key,)), values, in_raw)
     return _joined(select, values) if _has_bodies(*values, *select.clauses()) else (select, values)
 
@@ -57,7 +66,7 @@ def _joined(select: Select, values: Sequence[Expr], in_raw: Expr | None = None) 
     spans = Select(select.source, (), tuple(on_spans))
     if in_raw is None and on_spans:
         count = 2 if any(map(names_traces, on_spans)) else 1
-        in_raw = _is_among((MINUTE, TRACE_ID)[:count], spans, (START_MINUTE, TRACE_ID)[:count])
+        in_raw = is_among((MINUTE, TRACE_ID)[:count], candidates(SPANS, on_spans), (START_MINUTE, TRACE_ID)[:count])
     bodies = Select(_RAW, (), (in_raw, *on_bodies) if in_raw else tuple(on_bodies))
 
     # The right side is held in memory: the digests that passed a filter if no more is needed, else the narrow rows.
@@ -94,11 +103,3 @@ def _joined(select: Select, values: Sequence[Expr], in_raw: Expr | None = None) 
         limit_by=tuple(map(seen, select.limit_by)),
     )
     return result, list(map(seen, values))
-
-
-def _is_among(keys: tuple[Expr, ...], select: Select, values: tuple[Expr, ...]) -> Expr:
-    def together(parts: tuple[Expr, ...]) -> Expr:
-        return Apply(f"({slots(len(parts))})", parts, STRING)
-
-    rows = Subquery(replace(select, columns=(Column("", together(values)),)), STRING)
-    return Apply("{0} IN {1}", (together(keys), rows), BOOL)

@@ -1,8 +1,9 @@
 """Conditions that follow from a query's own, and that a table's sort key can answer."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
-from spanhouse_query.kql.expressions import Apply, Constant, Expr, Output, Ref, Subquery, refs, walk
+from spanhouse_query.kql.expressions import Apply, Constant, Expr, Output, Ref, Subquery, refs, slots, walk
 from spanhouse_query.kql.relations import Column, Expand, Join, Scan, Select, Shared, Stack
 from spanhouse_query.kql.types import BOOL, DATETIME, STRING
 from spanhouse_schemas.store.catalog import FINDINGS, Table
@@ -58,11 +59,22 @@ def minutes_with_matches(table: Table, where: Sequence[Expr], values: Sequence[E
     bodies = {column.name for column in table.columns if column.in_body}
     if len(refs(*values) - bodies) < _MANY_COLUMNS or any(map(names_few_traces, where)):
         return
-    narrow = tuple(condition for condition in where if _is_repeatable(condition) and bodies.isdisjoint(refs(condition)))
-    if refs(*narrow) - _TIMES:
-        # A replaced row that matches only adds a minute.
-        minutes = Select(Scan(table, final=False, planned=True), (Column("", START_MINUTE),), narrow)
-        yield Apply("{0} IN {1}", (START_MINUTE, Subquery(minutes, DATETIME)), BOOL)
+    rows = candidates(table, [condition for condition in where if bodies.isdisjoint(refs(condition))])
+    if refs(*rows.where) - _TIMES:
+        yield is_among((START_MINUTE,), rows, (START_MINUTE,))
+
+
+def candidates(table: Table, where: Sequence[Expr]) -> Select:
+    """The rows that match, and perhaps some more: it is quicker not to leave out those that were replaced."""
+    return Select(Scan(table, final=False, planned=True), (), tuple(filter(_is_repeatable, where)))
+
+
+def is_among(keys: tuple[Expr, ...], select: Select, values: tuple[Expr, ...]) -> Expr:
+    def together(parts: tuple[Expr, ...]) -> Expr:
+        return Apply(f"({slots(len(parts))})", parts, STRING)
+
+    rows = Subquery(replace(select, columns=(Column("", together(values)),)), STRING)
+    return Apply("{0} IN {1}", (together(keys), rows), BOOL)
 
 
 def _is_repeatable(condition: Expr) -> bool:

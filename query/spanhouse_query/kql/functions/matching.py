@@ -17,12 +17,13 @@ from spanhouse_query.kql.types import BOOL, LONG, STRING
 
 BEFORE_TERM, AFTER_TERM = r"(?:^|[^\pL\pN])", r"(?:$|[^\pL\pN])"
 _TERMS_IN_A_PATTERN = 200
+_ASCII_CASE_BLIND = "CaseInsensitive"
 
 
 def _case_blind(*needles: Expr) -> str:
     """The suffix of ClickHouse's functions. Those for ASCII are the quicker."""
     is_ascii = all(isinstance(needle, Constant) and needle.value.isascii() for needle in needles)
-    return "CaseInsensitive" if is_ascii else "CaseInsensitiveUTF8"
+    return _ASCII_CASE_BLIND if is_ascii else "CaseInsensitiveUTF8"
 
 
 def _plain(sql: str, text: Expr, needle: Expr, *, any_case: bool) -> Expr:
@@ -30,11 +31,15 @@ def _plain(sql: str, text: Expr, needle: Expr, *, any_case: bool) -> Expr:
 
 
 def _search(needles: Sequence[Expr], any_case: bool, first_slot: int) -> str:
-    """In any case, the search for several strings is twice as quick as the search for one."""
+    text, wanted = A, [slots(1, first_slot + index) for index in range(len(needles))]
     suffix = _case_blind(*needles) if any_case else ""
-    if len(needles) == 1 and not (any_case and isinstance(needles[0], Constant) and needles[0].value):
-        return f"(position{suffix}({A}, {slots(1, first_slot)}) > 0)"
-    return f"multiSearchAny{suffix}({A}, [{slots(len(needles), first_slot)}])"
+    if suffix == _ASCII_CASE_BLIND:
+        # Lowering the whole text first is three times as quick as a search that ignores case.
+        text, wanted, suffix = f"lower({A})", [f"lower({needle})" for needle in wanted], ""
+    # Beyond ASCII, the search for several strings is twice as quick as the search for one.
+    if len(needles) == 1 and not (suffix and isinstance(needles[0], Constant)):
+        return f"(position{suffix}({text}, {wanted[0]}) > 0)"
+    return f"multiSearchAny{suffix}({text}, [{', '.join(wanted)}])"
 
 
 def _contains(text: Expr, needle: Expr, *, any_case: bool) -> Expr:
@@ -97,7 +102,7 @@ def _in_terms(quantifier: str, text: Expr, array: Expr) -> Expr:
 
 
 def _same_in_any_case(left: Expr, right: Expr) -> Expr:
-    if _case_blind(right) == "CaseInsensitive":
+    if _case_blind(right) == _ASCII_CASE_BLIND:
         return build(BOOL, "(lower({0}) = lower({1}))", left, right)
     return build(BOOL, "({0} = {1})", lower_case(left), lower_case(right))
 
