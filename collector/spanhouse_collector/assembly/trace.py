@@ -65,10 +65,10 @@ def assemble(records: Sequence[Facts], prices: Prices, calls_elsewhere: Sequence
     tree.arrange()
     rows = _rows(tree, prices)
     bodies = [Body(row, *node.body, node.facts.digest) for node, row in zip(tree.nodes, rows, strict=True) if node.body]
-    if not is_run:
-        return Assembled(rows, bodies=bodies)
-    run = summarize(tree, rows, task, response)
-    return Assembled(rows, run, check(tree, run), bodies)
+    run = summarize(tree, rows, task, response) if is_run else None
+    findings = check(tree, run) if run else []
+    tree.dismantle()
+    return Assembled(rows, run, findings, bodies)
 
 
 def _find_incidents(tree: Tree) -> None:

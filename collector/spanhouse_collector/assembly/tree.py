@@ -78,6 +78,11 @@ class Tree:
                     children.sort(key=_order)
                 stack += reversed(children)
 
+    def dismantle(self) -> None:
+        """Without cycles the nodes are freed at once, which costs far less than a search for garbage later."""
+        for node in self.nodes:
+            node.parent = None
+
     def of_kind(self, *kinds: str) -> list[Node]:
         return [node for node in self.nodes if node.facts.kind in kinds]
 
