@@ -105,6 +105,7 @@ class _Server:
             if self._settings.plays(Role.COLLECTOR):
                 await self._start_collector()
             gc.freeze()
+            gc.set_threshold(10_000)  # with the default, looking for garbage doubles the time of a large result
             keep_freed_memory()
             self._start(lambda: on_ready(self._store))
             await stopping.wait()

@@ -140,7 +140,7 @@ class Engine:
         most = self.limits.rows if max_rows is None else min(max_rows, self.limits.rows)
 
         def fetch(select: Select) -> list[list[Any]]:
-            return self._rows(compile_table(select, self.limits.rows), deadline, _TO_CONSTANT)
+            return self._rows(compile_table(select, context, self.limits.rows), deadline, _TO_CONSTANT)
 
         now = time.time_ns() // 100 if now is None else now
         context = Context(now, self.saved, fetch, parameters or {}, TimeRange(start, end, range_on), step)

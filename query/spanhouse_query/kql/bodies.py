@@ -2,58 +2,47 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
+from spanhouse_query.kql.choosing import ROW_KEY, Chosen
 from spanhouse_query.kql.expressions import Apply, Expr, Output, Ref, refs, rewrite, walk
 from spanhouse_query.kql.indexes import (
+    BODY_COLUMNS,
     MINUTE,
     START_MINUTE,
-    TIMESTAMP,
     TRACE_ID,
     candidates,
+    has_bodies,
     is_among,
     is_selective,
     names_traces,
 )
-from spanhouse_query.kql.relations import Join, Scan, Select, output
-from spanhouse_query.kql.types import BOOL, LONG, STRING
+from spanhouse_query.kql.relations import Join, Scan, Select
+from spanhouse_query.kql.types import BOOL, LONG
 from spanhouse_schemas.store.catalog import SPANS, Table
 
-BODY_COLUMNS = frozenset(column.name for column in SPANS.columns if column.in_body)
-
-_FEW_ROWS = 20_000
 _RAW = Scan(Table("raw", "", (), "raw"), final=False, planned=True)
-_ROW_KEY = (TIMESTAMP, TRACE_ID, Ref("span_id", STRING))
 _BODY_KEY = ((Ref("digest", LONG), Ref("body", LONG)), (MINUTE, START_MINUTE))
 
 
-def with_bodies(select: Select, values: Sequence[Expr]) -> tuple[Select, Sequence[Expr]]:
-    """`select` scans `spans`. It stays as it is unless it reads a body."""
-    if _has_bodies(*values) and wants_few_rows(select, values):
-        # Choose the rows first, and read the bodies of only those.
-        chosen = select.shared()
-        key = is_among(_ROW_KEY, chosen, tuple(map(output, _ROW_KEY)))
-        in_raw = is_among((MINUTE, TRACE_ID), chosen, (output(START_MINUTE), output(TRACE_ID)))
-        return _joined(replace(select, where=(key,)), values, in_raw)
-    return _joined(select, values) if _has_bodies(*values, *select.clauses()) else (select, values)
+def with_bodies(select: Select, values: Sequence[Expr], chosen: Chosen | None) -> tuple[Select, Sequence[Expr]]:
+    """`select` scans `spans`. It is joined only if it reads a body."""
+    in_raw = None
+    if chosen:
+        time, trace_id, _ = key = tuple(value for _, value in chosen.keys.columns)
+        in_raw = is_among((MINUTE, TRACE_ID), chosen.keys, (replace(START_MINUTE, arguments=(time,)), trace_id))
+        select = replace(select, where=(is_among(ROW_KEY, chosen.keys, key), *chosen.recheck))
+    return _joined(select, values, in_raw) if has_bodies(*values, *select.clauses()) else (select, values)
 
 
-def _has_bodies(*values: Expr) -> bool:
-    return not BODY_COLUMNS.isdisjoint(refs(*values))
-
-
-def _needs_only_bodies(value: Expr) -> bool:
+def _needs_one_side(value: Expr) -> bool:
     if not value.row_bound or value.has_aggregate or value.has_window or value.is_volatile:
         return False
     in_lambda = any(isinstance(part, Apply) and part.name == "variable" for part in walk(value))
-    return not in_lambda and refs(value) <= BODY_COLUMNS
+    return not in_lambda and (refs(value) <= BODY_COLUMNS or not has_bodies(value))
 
 
-def wants_few_rows(select: Select, values: Sequence[Expr]) -> bool:
-    is_cut = select.limit is not None and select.limit <= _FEW_ROWS and not select.limit_by
-    return is_cut and select.group_by is None and not any(value.has_window for value in values)
-
-
-def _joined(select: Select, values: Sequence[Expr], in_raw: Expr | None = None) -> tuple[Select, Sequence[Expr]]:
+def _joined(select: Select, values: Sequence[Expr], in_raw: Expr | None) -> tuple[Select, Sequence[Expr]]:
     on_spans: list[Expr] = []
     on_bodies: list[Expr] = []
     on_both: list[Expr] = []
@@ -71,7 +60,7 @@ def _joined(select: Select, values: Sequence[Expr], in_raw: Expr | None = None) 
 
     # The right side is held in memory: the digests that passed a filter if no more is needed, else the narrow rows.
     rest = [*values, *on_both, *replace(select, where=()).clauses()]
-    holds_bodies = bool(on_bodies) and not _has_bodies(*rest)
+    holds_bodies = bool(on_bodies) and not has_bodies(*rest)
 
     columns: dict[Ref | int, Ref] = {}
 
@@ -83,13 +72,15 @@ def _joined(select: Select, values: Sequence[Expr], in_raw: Expr | None = None) 
     # When most bodies will find their span, boil them down before the join, which may have to spill them to disk.
     computes_first = not is_selective(spans)
 
-    def change(part: Expr) -> Expr | None:
+    def change(part: Expr, is_condition: bool) -> Expr | None:
         if isinstance(part, Ref):
             return column(part, part.key in BODY_COLUMNS)
-        return column(part, True) if computes_first and _needs_only_bodies(part) else None
+        # A test of many columns, as `search` makes, then takes one bit for each into the join.
+        is_early = computes_first if has_bodies(part) else is_condition and part.type is BOOL
+        return column(part, has_bodies(part)) if is_early and _needs_one_side(part) else None
 
-    def seen(value: Expr) -> Expr:
-        return rewrite(value, change)
+    def seen(value: Expr, is_condition: bool = False) -> Expr:
+        return rewrite(value, partial(change, is_condition=is_condition))
 
     on = tuple(Apply("{0} = {1}", (column(body, True), column(span, False)), BOOL) for body, span in _BODY_KEY)
     # Both kinds of join skip the copies that a resend leaves in `raw`.
@@ -97,7 +88,7 @@ def _joined(select: Select, values: Sequence[Expr], in_raw: Expr | None = None) 
     result = replace(
         select,
         source=source,
-        where=tuple(map(seen, on_both)),
+        where=tuple(seen(condition, is_condition=True) for condition in on_both),
         group_by=select.group_by and tuple(map(seen, select.group_by)),
         order=tuple(key._replace(value=seen(key.value)) for key in select.order),
         limit_by=tuple(map(seen, select.limit_by)),

@@ -17,12 +17,12 @@ def compile_kql(text: str, context: Context, row_limit: int) -> tuple[Statement,
     """The statement, and what `render` asked for."""
     try:
         select = bind(parse(text), context)
-        return compile_table(select, row_limit), select.render
+        return compile_table(select, context, row_limit), select.render
     except RecursionError:
         raise KqlError("too-complex", "The query is nested too deeply.", hint="Split it with 'extend'.") from None
 
 
-def compile_table(select: Select, row_limit: int) -> Statement:
+def compile_table(select: Select, context: Context, row_limit: int) -> Statement:
     if select.limit_by or any(value.type is DECIMAL for _, value in select.columns):
         select = select.nested()
-    return emit(replace(select, limit=row_limit if select.limit is None else min(select.limit, row_limit)))
+    return emit(replace(select, limit=row_limit if select.limit is None else min(select.limit, row_limit)), context)

@@ -12,6 +12,7 @@ from spanhouse_query.kql.expressions import Apply, Constant, Expr, Output, Ref, 
 from spanhouse_query.kql.functions.sql import moment
 from spanhouse_query.kql.plan import outputs_read, plan
 from spanhouse_query.kql.relations import Expand, Join, Numbers, Scan, Select, Shared, Stack
+from spanhouse_query.kql.scope import Context
 from spanhouse_query.kql.types import BOOL, DATETIME, DECIMAL, DYNAMIC, GUID, REAL, SQL_TYPES, STRING, Type
 from spanhouse_query.kql.windows import direction
 
@@ -26,8 +27,8 @@ class Statement:
     columns: tuple[tuple[str, Type], ...]
 
 
-def emit(select: Select) -> Statement:
-    emitter = _Emitter()
+def emit(select: Select, context: Context) -> Statement:
+    emitter = _Emitter(context)
     values = [
         Apply("toString({0})", (value,), STRING) if value.type is DECIMAL else value for _, value in select.columns
     ]
@@ -46,7 +47,8 @@ class _SharedUse:
 class _Emitter:
     """Each output gets a name of its own, so that no alias hides a column of the source."""
 
-    def __init__(self) -> None:
+    def __init__(self, context: Context) -> None:
+        self._context = context
         self.parameters: dict[str, str] = {}
         self._names: dict[Output, str] = {}
         self._shared: dict[Shared, _SharedUse] = {}
@@ -58,7 +60,7 @@ class _Emitter:
         self._selects += 1
         if self._selects > MAX_SELECTS:
             raise _too_complex()
-        select, values = plan(select, values)
+        select, values = plan(select, values, self._context)
         columns = [f"{self._clause(value)} AS {alias}" for value, alias in zip(values, aliases, strict=True)]
         if select.group_by == () and not any(value.has_aggregate for value in values):
             # Only an aggregate makes one row of many.

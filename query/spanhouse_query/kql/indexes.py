@@ -6,12 +6,14 @@ from dataclasses import replace
 from spanhouse_query.kql.expressions import Apply, Constant, Expr, Output, Ref, Subquery, refs, slots, walk
 from spanhouse_query.kql.relations import Column, Expand, Join, Scan, Select, Shared, Stack
 from spanhouse_query.kql.types import BOOL, DATETIME, STRING
-from spanhouse_schemas.store.catalog import FINDINGS, Table
+from spanhouse_schemas.store.catalog import FINDINGS, SPANS, Table
 
 TRACE_ID = Ref("trace_id", STRING)
 TIMESTAMP = Ref("timestamp", DATETIME)
+END_TIME = Ref("end_time", DATETIME)
 MINUTE = Ref("minute", DATETIME)
 START_MINUTE = Apply("toStartOfMinute({0})", (TIMESTAMP,), DATETIME)
+BODY_COLUMNS = frozenset(column.name for column in SPANS.columns if column.in_body)
 
 _MANY_COLUMNS = 15
 _TIMES = {"timestamp", "end_time"}
@@ -39,6 +41,21 @@ def index_conditions(table: Table, where: Sequence[Expr]) -> Iterator[Expr]:
                     yield Apply(f"({sql})", (MINUTE, bound), BOOL)
 
 
+def earliest_time(time: Expr, where: Sequence[Expr]) -> int | None:
+    """In ticks, as far as the conditions state it with constants."""
+    tests = (test for test in where if isinstance(test, Apply) and test.arguments[:1] in ((time,), (TIMESTAMP,)))
+    bounds = (test.arguments[_LOWER_BOUND[test.name]] for test in tests if test.name in _LOWER_BOUND)
+    return max((bound.value for bound in bounds if isinstance(bound, Constant) and bound.value), default=None)
+
+
+def has_bodies(*values: Expr) -> bool:
+    return not BODY_COLUMNS.isdisjoint(refs(*values))
+
+
+def has_many_columns(values: Sequence[Expr]) -> bool:
+    return len(refs(*values) - BODY_COLUMNS) >= _MANY_COLUMNS
+
+
 def names_traces(condition: Expr) -> bool:
     return (
         isinstance(condition, Apply)
@@ -56,10 +73,9 @@ def names_few_traces(condition: Expr) -> bool:
 
 def minutes_with_matches(table: Table, where: Sequence[Expr], values: Sequence[Expr]) -> Iterator[Expr]:
     """FINAL reads every wanted column before it filters. When those are many, it pays to look for the rows first."""
-    bodies = {column.name for column in table.columns if column.in_body}
-    if len(refs(*values) - bodies) < _MANY_COLUMNS or any(map(names_few_traces, where)):
+    if not has_many_columns(values) or any(map(names_few_traces, where)):
         return
-    rows = candidates(table, [condition for condition in where if bodies.isdisjoint(refs(condition))])
+    rows = candidates(table, [condition for condition in where if not has_bodies(condition)])
     if refs(*rows.where) - _TIMES:
         yield is_among((START_MINUTE,), rows, (START_MINUTE,))
 

@@ -3,11 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from spanhouse_query.kql.bodies import wants_few_rows, with_bodies
+from spanhouse_query.kql.bodies import with_bodies
+from spanhouse_query.kql.choosing import choose_rows, wants_few_rows
 from spanhouse_query.kql.expressions import Constant, Expr, Output, Ref, refs, rewrite, walk
 from spanhouse_query.kql.folding import folded
 from spanhouse_query.kql.indexes import index_conditions, minutes_with_matches
 from spanhouse_query.kql.relations import Expand, Join, Scan, Select, Stack, conjuncts
+from spanhouse_query.kql.scope import Context
 from spanhouse_query.kql.terms import with_text_index
 from spanhouse_query.kql.types import BOOL
 from spanhouse_schemas.store.catalog import RUNS, SPANS
@@ -18,7 +20,7 @@ _FALSE = Constant(False, BOOL)
 _FILTERABLE = {"INNER": (0, 1), "LEFT": (0,), "LEFT SEMI": (0,), "LEFT ANTI": (0,), "RIGHT": (1,)}
 
 
-def plan(select: Select, values: Sequence[Expr]) -> tuple[Select, Sequence[Expr]]:
+def plan(select: Select, values: Sequence[Expr], context: Context) -> tuple[Select, Sequence[Expr]]:
     """`values` are all that is wanted from the SELECT."""
     if isinstance(scan := select.source, Scan):
         if not scan.planned:
@@ -27,7 +29,9 @@ def plan(select: Select, values: Sequence[Expr]) -> tuple[Select, Sequence[Expr]
             if scan.table in (SPANS, RUNS) and not wants_few_rows(select, values):
                 where += minutes_with_matches(scan.table, tuple(where), values)
             select = replace(select, source=replace(scan, planned=True), where=tuple(where))
-        return with_bodies(select, values) if scan.table is SPANS else (select, values)
+        if scan.table is not SPANS:
+            return select, values
+        return with_bodies(select, values, None if scan.planned else choose_rows(select, values, context))
     if select.where:
         select = _push_filters(select, values)
     return (_push_limit(select, values) if wants_few_rows(select, values) else select), values

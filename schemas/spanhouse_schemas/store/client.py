@@ -104,9 +104,7 @@ class Store:
             return client.raw_query(sql, parameters=dict(parameters or {}), fmt=output_format)
 
     def rows(self, sql: str, parameters: Parameters = None) -> list[list[Any]]:
-        lines = self.read(sql, parameters, "JSONCompactEachRow")
-        rows: list[list[Any]] = orjson.loads(b"[" + lines.rstrip().replace(b"\n", b",") + b"]")
-        return rows
+        return list(map(orjson.loads, io.BytesIO(self.read(sql, parameters, "JSONCompactEachRow"))))
 
     def insert(self, table: str, rows: Sequence[Struct]) -> None:
         if rows:

@@ -137,12 +137,13 @@ def _extremes(name: str, word: str, answer: int, answer_if: int) -> Iterator[Fun
         yield replace(row, sql=partial(_extreme, name))
 
 
-def _at_extreme(extreme: str, key: Expr, *values: Expr) -> Several:
+def at_extreme(extreme: str, key: Expr, *values: Expr) -> Several:
     columns = [_extreme(extreme, key)]
     for value in values:
         first = _of_one_row("any", A, value.type is STRING)
         best = _of_one_row(f"arg{extreme.title()}", A, value.type is STRING, f", {B}")
-        columns.append(build_aggregate(value.type, f"if(count({B}) = 0, {first}, {best})", value, key))
+        sql = f"if(count({B}) = 0, {first}, {best})"
+        columns.append(build_aggregate(value.type, sql, value, key, name=f"arg_{extreme}"))
     names = [f"{{{index}}}|{extreme}_{{0}}_arg{index}" for index in range(1, len(columns))]
     return Several(tuple(columns), (f"{{0}}|{extreme}_", *names))
 
@@ -155,7 +156,10 @@ def _any(value: Expr, condition: Expr = _ALL_ROWS) -> Expr:
 def _any_row(prefix: str, *values: Expr) -> Several:
     if len(values) == 1:
         return Several((_any(values[0]),), (prefix + A,))
-    columns = (build_aggregate(value.type, _of_one_row("any", A, value.type is STRING), value) for value in values)
+    columns = (
+        build_aggregate(value.type, _of_one_row("any", A, value.type is STRING), value, name="any_row")
+        for value in values
+    )
     return Several(tuple(columns), tuple(f"{prefix}{{{index}}}|any_arg{index}" for index in range(len(values))))
 
 
@@ -232,7 +236,7 @@ _ROWS = (
     *(
         Function(
             f"arg_{extreme}(key: any, values?: any...) -> any",
-            partial(_at_extreme, extreme),
+            partial(at_extreme, extreme),
             f"The {word} key, and other columns of its row. `*` stands for all.",
             f"arg_{extreme}(x, s) => {answer}",
         )
