@@ -15,6 +15,7 @@ from benchmarks import (
     soak,
     surfaces,
     under_load,
+    upkeep,
 )
 from benchmarks.figures import heading
 from benchmarks.plan import Plan
@@ -33,6 +34,7 @@ BENCHMARKS = {
     "growth": queries.run_growth,
     "under-load": under_load.run,
     "surfaces": surfaces.run,
+    "upkeep": upkeep.run,
     "soak": soak.run,
 }
 USUAL = [name for name in BENCHMARKS if name != "soak"]

@@ -62,6 +62,7 @@ ENDS = (
     "top {n} by timestamp asc, id",
     "top {n} by timestamp, id | summarize count(), max(input)",
     "take {n} | summarize dcount(id), countif(input != '' or output != '' or agent == 'agent1') == count()",
+    "partition by agent (top 2 by duration_ms, id)",
     "summarize arg_max(id, *) by agent",
     "summarize arg_min(id, input, output)",
     "summarize arg_max(id, input), arg_min(id, output) by agent",
@@ -122,7 +123,12 @@ def test_a_row_that_changes_during_the_search_is_judged_again(pipeline, monkeypa
 
 @pytest.mark.parametrize(
     "steps",
-    ["summarize arg_max(timestamp, *) by agent", "summarize take_any(*) by agent", "where output == 'ok'"],
+    [
+        "partition by agent (take 2)",
+        "summarize arg_max(timestamp, *) by agent",
+        "summarize take_any(*) by agent",
+        "where output == 'ok'",
+    ],
 )
 def test_only_the_chosen_bodies_are_joined(statements, steps):
     assert "FROM raw WHERE (minute, trace_id) IN" in statements(f"spans | {steps}")[-1]

@@ -47,18 +47,18 @@ def choose_rows(select: Select, values: Sequence[Expr], context: Context) -> Cho
         return _newest_first(select, stretches, context)
     if not has_bodies(*values):
         return None
-    if wants_few_rows(select, values) or (filters_bodies and _is_cut(select, values) and has_many_columns(values)):
+    keeps_few = wants_few_rows(select, values) or select.limit_by or (filters_bodies and has_many_columns(values))
+    if keeps_few and _is_cut(select, values):
         return Chosen(_with_keys(select, ROW_KEY).shared())
     return _at_extremes(select, values)
 
 
 def wants_few_rows(select: Select, values: Sequence[Expr], most: int = _FEW_ROWS) -> bool:
-    return _is_cut(select, values) and (select.limit or 0) <= most
+    return _is_cut(select, values) and not select.limit_by and (select.limit or 0) <= most
 
 
 def _is_cut(select: Select, values: Sequence[Expr]) -> bool:
-    has_limit = select.limit is not None and not select.limit_by
-    return has_limit and select.group_by is None and not any(value.has_window for value in values)
+    return select.limit is not None and select.group_by is None and not any(value.has_window for value in values)
 
 
 def _with_keys(select: Select, keys: Sequence[Expr]) -> Select:
