@@ -1,4 +1,7 @@
-"""ClickHouse's HTTP interface in front of chDB, as far as clickhouse-connect uses it. Only for tests."""
+"""ClickHouse's HTTP interface in front of chDB, as far as Spanhouse uses it. Only for tests.
+
+It takes no forms and no query parameters, whose size a real server limits.
+"""
 
 import os
 import re
@@ -7,7 +10,6 @@ import subprocess
 import sys
 import tempfile
 import threading
-from email.parser import BytesParser
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from urllib.parse import parse_qsl, urlsplit
@@ -71,12 +73,6 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_POST(self):
         fields, body = dict(parse_qsl(urlsplit(self.path).query, keep_blank_values=True)), self._body()
-        content_type = self.headers.get("Content-Type", "")
-        if content_type.startswith("multipart/"):
-            form = BytesParser().parsebytes(f"Content-Type: {content_type}\r\n\r\n".encode() + body)
-            for part in form.get_payload():
-                fields[part.get_param("name", header="content-disposition")] = part.get_payload(decode=True).decode()
-            body = b""
         try:
             self._reply(200, self._run(f"{fields.pop('query', '')}\n".lstrip().encode() + body, fields))
         except RuntimeError as error:
@@ -87,8 +83,7 @@ class _Handler(BaseHTTPRequestHandler):
         import chdb
         from clickhouse_connect.driver._backend.chdb_backend import CHDB_TRANSPORT_SETTINGS
 
-        parameters = {name.removeprefix("param_"): value for name, value in fields.items() if name.startswith("param_")}
-        settings = {n: v for n, v in fields.items() if not n.startswith("param_") and n not in CHDB_TRANSPORT_SETTINGS}
+        settings = {name: value for name, value in fields.items() if name not in CHDB_TRANSPORT_SETTINGS}
         session = (fields.get("database") or "default", settings)
         if getattr(self.connections, "session", None) != session:
             self.connections.open = chdb.connect(self.server.engine)
@@ -105,7 +100,7 @@ class _Handler(BaseHTTPRequestHandler):
             return b""
         text = statement.decode()
         named = _FORMAT.search(text)
-        return connection.query(_FORMAT.sub("", text), named[1] if named else "TabSeparated", params=parameters).bytes()
+        return connection.query(_FORMAT.sub("", text), named[1] if named else "TabSeparated").bytes()
 
     def _body(self):
         if "Content-Length" in self.headers:

@@ -27,8 +27,7 @@ from spanhouse_query.kql.types import DATETIME, STRING
 ROW_KEY = (TIMESTAMP, TRACE_ID, Ref("span_id", STRING))
 
 _FEW_ROWS = 20_000
-# Their keys travel in one parameter, of which a ClickHouse server takes 128 KiB.
-_MOST_SOUGHT = 1_200
+_MOST_SOUGHT = 5_000
 _REACHES = (HOUR, DAY, 7 * DAY)
 _PICKS = ("arg_max", "arg_min", "any_row")
 

@@ -2,6 +2,7 @@
 
 import io
 import queue
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -12,6 +13,7 @@ import clickhouse_connect
 import orjson
 import pyarrow as pa
 from clickhouse_connect.driver import Client
+from clickhouse_connect.driver.binding import str_query_value
 from clickhouse_connect.driver.exceptions import ClickHouseError
 from msgspec import Struct
 
@@ -53,6 +55,7 @@ CLUSTER_SETTINGS = {
 }
 # Readers of `raw` expect the copies that a resend leaves, so looking for them in each write would only cost time.
 _INSERT_SETTINGS = {"raw": {"optimize_on_insert": 0}}
+_PARAMETER = re.compile(r"\{(?P<name>[a-z]\w*):(?P<type>[A-Z][\w()]*)\}")
 
 Parameters = Mapping[str, Any] | None
 
@@ -97,11 +100,11 @@ class Store:
 
     def command(self, sql: str, parameters: Parameters = None) -> None:
         with self._client() as client:
-            client.command(sql, parameters=dict(parameters or {}))
+            client.command(*self._bound(sql, parameters))
 
     def read(self, sql: str, parameters: Parameters, output_format: str) -> bytes:
         with self._client() as client:
-            return client.raw_query(sql, parameters=dict(parameters or {}), fmt=output_format)
+            return client.raw_query(*self._bound(sql, parameters), fmt=output_format)
 
     def rows(self, sql: str, parameters: Parameters = None) -> list[list[Any]]:
         return list(map(orjson.loads, io.BytesIO(self.read(sql, parameters, "JSONCompactEachRow"))))
@@ -121,6 +124,18 @@ class Store:
     def close(self) -> None:
         while not self._idle.empty():
             self._idle.get().close()
+
+    def _bound(self, sql: str, parameters: Parameters) -> tuple[str, dict[str, Any]]:
+        """A ClickHouse server refuses a parameter over 128 KiB, and more than 1,000, so it gets them as literals."""
+        values = dict(parameters or {})
+        if self.folder:
+            return sql, values
+
+        def literal(found: re.Match[str]) -> str:
+            text = str_query_value(values[found["name"]])
+            return text if found["type"] == "String" else f"CAST({text} AS {found['type']})"
+
+        return _PARAMETER.sub(literal, sql), {}
 
     @contextmanager
     def _client(self) -> Iterator[Client]:
@@ -174,7 +189,6 @@ def remote_store(url: str, cluster: str = "") -> Store:
             interface=parts.scheme,
             settings={**SESSION_SETTINGS, **(CLUSTER_SETTINGS if cluster else {})},
             autogenerate_session_id=False,
-            form_encode_query_params=True,
             connect_timeout=5,
             send_receive_timeout=120,
         )
