@@ -114,6 +114,8 @@ class History:
                 changes.append(f"{name} - toIntervalDay(shift) AS {name}")
             elif name in ("trace_id", "TraceId"):
                 changes.append(f"lower(hex(sipHash128({name}, shift))) AS {name}")
+            elif name == "version":
+                changes.append(f"toUInt64({name} - shift * {DAY_SECONDS * 10**9}) AS {name}")
             elif name == "thread_id":
                 changes.append(f"if({name} = '', '', concat({name}, '-', shift)) AS {name}")
         for back in range(1, days + 1):

@@ -1,5 +1,11 @@
+import tarfile
 import time
 
+import pytest
+
+from spanhouse_schemas.errors import SpanhouseError
+from spanhouse_schemas.store.backup import unpacked
+from spanhouse_schemas.store.folder import SCRATCH_FOLDER
 from tests.support.load import Load, stored_ids
 from tests.support.server import Server, wait_until
 from tests.support.spans import agent, request
@@ -27,6 +33,17 @@ def test_a_backup_taken_under_load_restores_all_that_was_acknowledged(embedded_s
         assert set(found.values()) == {1}
         in_spans, in_runs = (restored.records(f"{t} | summarize sum(input_tokens)") for t in ("spans", "runs"))
         assert in_spans == in_runs
+
+
+def test_an_archive_writes_nothing_outside_its_folder(tmp_path):
+    archive, data = tmp_path / "other.tar", tmp_path / "data"
+    (data / SCRATCH_FOLDER).mkdir(parents=True)
+    for name in ("../../../escaped", str(tmp_path / "escaped")):
+        with tarfile.open(archive, "w") as files:
+            files.addfile(tarfile.TarInfo(name))
+        with pytest.raises(SpanhouseError, match="not a whole Spanhouse backup"), unpacked(archive, data):
+            pass
+    assert {path.name for path in tmp_path.rglob("*")} == {archive.name, data.name, SCRATCH_FOLDER}
 
 
 def test_nothing_expires_unless_asked(server):

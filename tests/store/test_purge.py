@@ -60,6 +60,18 @@ def test_age_spares_a_trace_that_went_on_and_takes_logs_outside_traces(pipeline)
     assert pipeline.rows("spans | count") == [[2]]
 
 
+def test_many_traces_go_in_several_steps(pipeline, monkeypatch):
+    monkeypatch.setattr(purge, "TRACES_A_SEARCH", 4)
+    monkeypatch.setattr(purge, "TRACES_A_DELETE", 3)
+    for trace in range(1, 10):
+        send(pipeline, trace, "marker", EPOCH + trace * DAY // 4)
+    send(pipeline, 10, "kept", EPOCH + DAY, user="bob")
+    pipeline.settle()
+    assert purge.purge(pipeline.store, purge.user("ann")).traces == 9
+    assert not pipeline.holders_of("marker")
+    assert pipeline.rows("runs | project user_id") == [["bob"]]
+
+
 def test_an_assembly_that_is_under_way_does_not_bring_it_back(pipeline, monkeypatch):
     real, selection = assembler.join_bodies, purge.trace(trace_id(1))
     purging = threading.Thread(target=purge.purge, args=(pipeline.store, selection))

@@ -1,5 +1,6 @@
 """spanhouse restore"""
 
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated
 
@@ -24,16 +25,12 @@ def restore(
     """Fill an empty store from a backup. No server may be running on that store."""
     from spanhouse_schemas.store import backup as backups
     from spanhouse_schemas.store.client import open_store
-    from spanhouse_schemas.store.folder import SCRATCH_FOLDER
 
     settings = Settings(data=store_folder(data, clickhouse), clickhouse=clickhouse, cluster=cluster)
     if not clickhouse and not Path(backup).is_file():
         raise SpanhouseError(f"There is no file {backup}.")
     with open_store(settings) as store:
-        if not clickhouse:
-            link = settings.data / SCRATCH_FOLDER / "restore.tar"
-            link.symlink_to(Path(backup).resolve())
-            backup = link.name
-        backups.restore(store, backup, from_database)
+        with nullcontext(backup) if clickhouse else backups.unpacked(Path(backup), settings.data) as name:
+            backups.restore(store, name, from_database)
         [[spans]] = store.rows("SELECT count() FROM spans FINAL")
     print(f"Restored {spans:,} spans into {'ClickHouse' if clickhouse else settings.data}.")

@@ -1,9 +1,16 @@
 """ClickHouse's own BACKUP and RESTORE, and the assembly that makes a restored store whole."""
 
+import shutil
+import tarfile
 from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from spanhouse_schemas.errors import SpanhouseError
 from spanhouse_schemas.store.client import DATABASE, Store, StoreError, quoted
+from spanhouse_schemas.store.folder import SCRATCH_FOLDER
 from spanhouse_schemas.store.migrate import migrate
 from spanhouse_schemas.store.queue import OPEN_ENTRIES, enqueue
 
@@ -16,6 +23,27 @@ def back_up(store: Store, archive: str) -> None:
     store.command(f"TRUNCATE TABLE {store.holder_of('queue_at_backup')}")
     store.command(f"INSERT INTO queue_at_backup SELECT trace_id, any(minutes) {OPEN_ENTRIES.format(where='1')}")
     _run(store, f"BACKUP DATABASE {quoted(store.database)}{store.on_cluster} TO", archive)
+
+
+@contextmanager
+def unpacked(archive: Path, data: Path) -> Iterator[str]:
+    """The name of a folder to restore from. ClickHouse would read through a tar archive anew for each file in it."""
+    with TemporaryDirectory(dir=data / SCRATCH_FOLDER) as folder:
+        try:
+            with tarfile.open(archive) as files:
+                for member in files:
+                    target = Path(folder, member.name).resolve()
+                    if not target.is_relative_to(Path(folder).resolve()):
+                        raise tarfile.TarError
+                    if member.isfile() and (content := files.extractfile(member)):
+                        target.parent.mkdir(parents=True, exist_ok=True)
+                        with target.open("wb") as copy:
+                            shutil.copyfileobj(content, copy)
+        except (tarfile.TarError, EOFError):
+            raise SpanhouseError(f"{archive} is not a whole Spanhouse backup.") from None
+        except OSError as error:
+            raise SpanhouseError(f"Cannot unpack {archive} in {data}: {error.strerror}.") from None
+        yield Path(folder).name
 
 
 def restore(store: Store, archive: str, source_database: str = DATABASE) -> None:

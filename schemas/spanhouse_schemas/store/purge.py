@@ -10,7 +10,9 @@ from spanhouse_schemas.store.client import Store
 from spanhouse_schemas.store.queue import await_assembly
 
 ASSEMBLY_WAIT_SECONDS = 60
-TRACES_A_DELETE = 100_000
+TRACES_A_SEARCH = 200_000
+# From a megabyte of ids on, ClickHouse compares each row with all of them, and a cluster cannot log the statement.
+TRACES_A_DELETE = 20_000
 
 # `raw` comes last, because it is where an interrupted purge finds what is left to do.
 _ERASED_BY = {
@@ -92,11 +94,12 @@ def _erase_purged(store: Store) -> None:
     while True:
         found = store.rows(
             f"SELECT {PURGE_KEY} AS key, toUInt32(min(minute)) AS first, toUInt32(max(end_time)) FROM raw "
-            f"WHERE key IN ({PURGED}) GROUP BY key ORDER BY first LIMIT {TRACES_A_DELETE}"
+            f"WHERE key IN ({PURGED}) GROUP BY key ORDER BY first LIMIT {TRACES_A_SEARCH}"
         )
-        if found:
-            erase(store, [row[0] for row in found], found[0][1], max(row[2] for row in found))
-        if len(found) < TRACES_A_DELETE:
+        for first in range(0, len(found), TRACES_A_DELETE):
+            keys, starts, ends = zip(*found[first : first + TRACES_A_DELETE], strict=True)
+            erase(store, keys, min(starts), max(ends))
+        if len(found) < TRACES_A_SEARCH:
             return
 
 
