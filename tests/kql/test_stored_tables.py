@@ -191,3 +191,27 @@ def test_planning_changes_no_answer(stored):
         source, steps = SOURCES[seed % 3], " | ".join([*random.sample(STEPS, 2), random.choice(ENDS)])
         as_written = stored.rows(f"materialize({source} | extend bag = parse_json(tostring(bag))) | {steps}")
         assert sorted(stored.rows(f"{source} | {steps}"), key=repr) == sorted(as_written, key=repr), (source, steps)
+
+
+@pytest.mark.parametrize(
+    ("members", "filler", "steps"),
+    [
+        ([trace_id(3), trace_id(4)], "x", "where trace_id in (list) | count"),
+        (["agent0", "é'\\"], "x", "summarize countif(agent !in (list)), countif(strcat('É', \"'\\\\\") in~ (list))"),
+        (["AGENT1", ""], "x", "summarize count() by known = tool in~ (list) or agent in~ (list) | sort by known"),
+        (["3", "ok"], "x", "where attributes.n in (list) or attributes.none in (list) | project input"),
+        ([3, 29, -1], 1000, "extend n = toint(attributes.n) | summarize countif(n in (list)), countif(n !in (list))"),
+        ([3, 29], 1000, "where attributes.n in (list) or duration_ms in (list) | count"),
+    ],
+)
+def test_a_long_list_means_what_a_short_one_does(stored, members, filler, steps):
+    def answer(values):
+        return stored.rows(f"declare query_parameters(list:dynamic); spans | {steps}", {"list": values})
+
+    others = [filler + type(filler)(number) for number in range(1500)]
+    assert answer(members + others) == answer(members) != answer(others)
+
+
+def test_a_list_may_hold_a_whole_result(stored):
+    ids = "toscalar(range n from 2 to 100000 step 1 | summarize make_set(strcat(strrep('0', 30), n)))"
+    assert stored.rows(f"let ids = {ids}; print strcat(strrep('0', 30), 7) in (ids), '1' in (ids)") == [[True, False]]

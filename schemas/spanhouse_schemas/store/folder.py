@@ -25,12 +25,15 @@ _CACHES = {
     "text_index_header_cache_size": 16 * _MEBIBYTE,
     "text_index_postings_cache_size": 16 * _MEBIBYTE,
 }
+# A purge visits every part, a few at a time, and by default rests for up to a second between them.
+_PAUSES = {"background_processing_pool_task_sleep_seconds_when_no_work_random_part": 0.01}
 
 
 def write_engine_config(folder: Path) -> Path:
     config = folder.resolve() / _CONFIG
     backups = f"<allowed_path>{escape(str(config.with_name(SCRATCH_FOLDER)))}</allowed_path>"
-    settings = "".join(f"<{name}>{value}</{name}>" for name, value in {"backups": backups, **_CACHES}.items())
+    values = {"backups": backups, **_CACHES, **_PAUSES}
+    settings = "".join(f"<{name}>{value}</{name}>" for name, value in values.items())
     wanted = f"<clickhouse>{settings}</clickhouse>".encode()
     if not config.exists() or config.read_bytes() != wanted:  # so that a server starts on a full disk
         config.write_bytes(wanted)

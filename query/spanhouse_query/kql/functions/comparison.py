@@ -21,7 +21,10 @@ from spanhouse_query.kql.functions.sql import (
     ticks,
 )
 from spanhouse_query.kql.literals import read_value
-from spanhouse_query.kql.types import BOOL, DATETIME, DYNAMIC, GUID, INT, LONG, REAL, STRING, TIMESPAN, Type
+from spanhouse_query.kql.relations import Column, Select
+from spanhouse_query.kql.types import BOOL, DATETIME, DYNAMIC, GUID, INT, LONG, REAL, SQL_TYPES, STRING, TIMESPAN, Type
+
+_LONG_LIST = 1_000
 
 
 def negated(value: Expr) -> Expr:
@@ -147,6 +150,9 @@ def _among(value: Expr, *given: Expr, any_case: bool = False) -> Expr:
     elif isinstance(table := given[0], Subquery) and len(given) == 1 and _fits(value, table):
         return _in_set(convert(value, table.type), table)
     singles, lists = members(given)
+    if table_of_singles := _as_table(singles, value, any_case):
+        in_table = _in_set(convert(value, table_of_singles.type), table_of_singles)
+        return joined("OR", [in_table, *(_in_list(value, array, any_case) for array in lists)])
     if any_case or value.type is STRING:
         singles = [lower_case(single) if any_case else convert(single, STRING) for single in singles]
     tests = [equal(value, single) for single in singles if single.row_bound]
@@ -156,6 +162,17 @@ def _among(value: Expr, *given: Expr, any_case: bool = False) -> Expr:
         sides = [convert(side, STRING) if mixed else side for side in (value, *constants)]
         tests.append(_in_set(*_comparable(*sides)))
     return joined("OR", [*tests, *(_in_list(value, array, any_case) for array in lists)])
+
+
+def _as_table(singles: list[Expr], value: Expr, any_case: bool) -> Subquery | None:
+    """A long list, such as `toscalar` gives, is too much for ClickHouse's parser, and so travels as one value."""
+    kind = LONG if value.type in (INT, LONG) else STRING
+    constants = [single.value for single in singles if isinstance(single, Constant) and single.type is kind]
+    if len(singles) <= _LONG_LIST or len(constants) < len(singles) or value.type not in (kind, INT, DYNAMIC):
+        return None
+    sql = f"arrayJoin(JSONExtract({A}, 'Array({SQL_TYPES[kind]})'))"
+    member = Apply(sql, (Constant(constants, DYNAMIC),), kind)
+    return Subquery(Select(None, (Column("", lower_case(member) if any_case else member),)), kind)
 
 
 def _fits(value: Expr, table: Subquery) -> bool:
