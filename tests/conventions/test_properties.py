@@ -10,6 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from opentelemetry.proto.collector.logs.v1.logs_service_pb2 import ExportLogsServiceRequest
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
+from opentelemetry.proto.common.v1.common_pb2 import AnyValue
 
 from spanhouse_collector.assembly.trace import assemble
 from spanhouse_collector.facts import Facts, ToolCall, Usage
@@ -80,7 +81,7 @@ def test_no_span_is_lost_over_an_odd_value(name):
         [record] = message.resource_spans[0].scope_spans[0].spans
         for attribute in (*record.attributes, *(each for event in record.events for each in event.attributes)):
             if chance.random() < 0.25:
-                attribute.value.CopyFrom(encode_value(chance.choice(ODD_VALUES)))
+                attribute.value.CopyFrom(AnyValue(**encode_value(chance.choice(ODD_VALUES))))
     assert sum(not row.derived for row in Tables(received(as_requests(messages))).spans) == len(messages)
 
 

@@ -5,6 +5,7 @@ import json
 import pytest
 from opentelemetry.proto.collector.logs.v1.logs_service_pb2 import ExportLogsServiceRequest
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
+from opentelemetry.proto.resource.v1.resource_pb2 import Resource
 
 from spanhouse_schemas.model.otlp import encode_attributes
 from tests.support.spans import EPOCH, agent, chat, request, span, tool, trace_id
@@ -164,7 +165,7 @@ def test_the_context_columns_come_from_the_resource_and_the_attributes(pipeline)
     attributes = {"client.address": "10.0.0.7", "enduser.id": "ada", "user_agent.synthetic.type": "bot"}
     message = ExportTraceServiceRequest.FromString(request(span(1, 0, "GET /", 0, 10, attributes)))
     resource = encode_attributes({"host.name": "web-1", "service.version": "1.2"})
-    message.resource_spans[0].resource.attributes.extend(resource)
+    message.resource_spans[0].resource.MergeFrom(Resource(attributes=resource))
     pipeline.receive(message.SerializeToString())
     pipeline.settle()
     names = "cloud_RoleInstance, application_Version, client_IP, user_AuthenticatedId, operation_SyntheticSource"

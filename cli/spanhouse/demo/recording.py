@@ -51,7 +51,7 @@ class Recording:
         yield span
         self._open.pop()
         span.end_time_unix_nano = self.clock
-        span.attributes.extend(encode_attributes(attributes if self._open else attributes | self._names))
+        span.MergeFrom(Span(attributes=encode_attributes(attributes if self._open else attributes | self._names)))
         self.spans.append(span)
 
     def step(self, name: str, milliseconds: float, attributes: Attributes, error: str = "") -> None:

@@ -4,7 +4,7 @@ import base64
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from opentelemetry.proto.common.v1.common_pb2 import AnyValue, ArrayValue, KeyValue, KeyValueList
+from opentelemetry.proto.common.v1.common_pb2 import AnyValue, KeyValue
 
 SPAN_KINDS = ("internal", "internal", "server", "client", "producer", "consumer")
 """By OTLP's number, where 0 is "unspecified"."""
@@ -44,23 +44,26 @@ def decode_value(value: AnyValue, depth: int = 0) -> Any:
             return getattr(value, field)
 
 
-def encode_attributes(values: Mapping[str, Any]) -> list[KeyValue]:
-    return [KeyValue(key=key, value=encode_value(value)) for key, value in values.items()]
+def encode_attributes(values: Mapping[str, Any]) -> list[Any]:
+    """For a message's constructor, which reads dictionaries three times as fast as it copies messages."""
+    return [{"key": key, "value": encode_value(value)} for key, value in values.items()]
 
 
-def encode_value(value: Any) -> AnyValue:
+def encode_value(value: Any) -> dict[str, Any]:
     match value:
+        case str():
+            return {"string_value": value}
         case None:
-            return AnyValue()
+            return {}
         case bool():
-            return AnyValue(bool_value=value)
+            return {"bool_value": value}
         case int() if -(2**63) <= value < 2**63:
-            return AnyValue(int_value=value)
+            return {"int_value": value}
         case float():
-            return AnyValue(double_value=value)
+            return {"double_value": value}
         case list() | tuple():
-            return AnyValue(array_value=ArrayValue(values=[encode_value(item) for item in value]))
+            return {"array_value": {"values": [encode_value(item) for item in value]}}
         case dict():
-            return AnyValue(kvlist_value=KeyValueList(values=encode_attributes(value)))
+            return {"kvlist_value": {"values": encode_attributes(value)}}
         case _:
-            return AnyValue(string_value=str(value))
+            return {"string_value": str(value)}
