@@ -65,6 +65,15 @@ PAGES = (
     "/overview",
     "/query",
 )
+EXPLORING = (
+    "spans | take 10",
+    "spans | where input has 'tariffs' | top 10 by timestamp",
+    "spans | where output has 'nowhere' | take 10",
+    "search 'tariffs' | take 10",
+    "spans | summarize arg_max(timestamp, *) by agent",
+    "runs | top 5 by duration_ms | join spans on trace_id",
+)
+"""Typed without a time range."""
 _WHOLE_TABLES = {"spans_of", "runs_of", "findings_of"}
 """Saved queries that others start from."""
 _SAVED_PARAMETERS = {"footprint": {"p.id": "customer-7"}, "run_problems": {"p.run": RUN}}
@@ -89,6 +98,7 @@ def requests(end: int) -> dict[str, Request]:
     last_day = {"from": 1000 * (end - DAY_SECONDS), "to": 1000 * end}
     found: dict[str, Request] = {f"route {path}": (path, None) for path in ROUTES}
     found |= {f"route {path}": (path, orjson.dumps(body).decode()) for path, body in POSTED.items()}
+    found |= {f"query {text}": ("/api/v1/query", text) for text in EXPLORING}
     for name in set(SavedQueries().names()) - _WHOLE_TABLES:
         parameters = last_day | _SAVED_PARAMETERS.get(name, {"p.term": "bypass"})
         found[f"saved {name}"] = (f"/api/v1/query?{urlencode(parameters)}", SavedQueries().text(name))
