@@ -29,17 +29,6 @@ def stored(module_pipeline):
     return module_pipeline
 
 
-@pytest.fixture
-def statements(stored, monkeypatch):
-    def run(text):
-        seen, read = [], stored.store.rows
-        monkeypatch.setattr(stored.store, "rows", lambda sql, values: seen.append(sql) or read(sql, values))
-        stored.rows(text, now=NOW)
-        return seen
-
-    return run
-
-
 SOURCES = (
     "spans | project timestamp, end_time, id = strcat(trace_id, span_id), agent, duration_ms, input, output",
     "customEvents | where name == 'AgentToolExecution' | project timestamp, end_time = timestamp,"
@@ -95,8 +84,8 @@ def test_the_answer_is_that_of_reading_everything(stored, end):
         ("top 5 by duration_ms", 0),
     ],
 )
-def test_a_search_of_bodies_goes_back_only_as_far_as_it_must(statements, steps, searches):
-    assert len(statements(f"spans | where input has 'order' | {steps}")) == searches + 1
+def test_a_search_of_bodies_goes_back_only_as_far_as_it_must(stored, steps, searches):
+    assert len(stored.statements(f"spans | where input has 'order' | {steps}", now=NOW)) == searches + 1
 
 
 def test_a_sample_is_drawn_once(stored):
@@ -130,5 +119,5 @@ def test_a_row_that_changes_during_the_search_is_judged_again(pipeline, monkeypa
         "where output == 'ok'",
     ],
 )
-def test_only_the_chosen_bodies_are_joined(statements, steps):
-    assert "FROM raw WHERE (minute, trace_id) IN" in statements(f"spans | {steps}")[-1]
+def test_only_the_chosen_bodies_are_joined(stored, steps):
+    assert "FROM raw WHERE (minute, trace_id) IN" in stored.statements(f"spans | {steps}", now=NOW)[-1]

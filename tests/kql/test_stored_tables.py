@@ -29,14 +29,8 @@ def stored(module_pipeline):
 
 
 @pytest.fixture
-def sql_of(stored, monkeypatch):
-    def run(text):
-        seen, read = [], stored.store.rows
-        monkeypatch.setattr(stored.store, "rows", lambda sql, values: seen.append(sql) or read(sql, values))
-        stored.rows(text)
-        return seen[-1]
-
-    return run
+def sql_of(stored):
+    return lambda text: stored.statements(text)[-1]
 
 
 @pytest.mark.parametrize(
@@ -215,3 +209,8 @@ def test_a_long_list_means_what_a_short_one_does(stored, members, filler, steps)
 def test_a_list_may_hold_a_whole_result(stored):
     ids = "toscalar(range n from 2 to 100000 step 1 | summarize make_set(strcat(strrep('0', 30), n)))"
     assert stored.rows(f"let ids = {ids}; print strcat(strrep('0', 30), 7) in (ids), '1' in (ids)") == [[True, False]]
+
+
+def test_an_assertion_beside_a_test_of_bodies_sees_only_the_rows_that_reach_it(stored):
+    query = "spans | where kind == 'tool' | where input != '' or assert(agent == 'nobody', 'reached') | count"
+    assert stored.rows(query) == [[RUNS]]

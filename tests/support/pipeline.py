@@ -1,5 +1,7 @@
 """The real receiver, assembler and query engine on a real store, in the test's own process."""
 
+from unittest.mock import patch
+
 from spanhouse_collector.assembly.assembler import Assembler
 from spanhouse_collector.prices import Prices
 from spanhouse_collector.receiver.batch import prepare
@@ -46,6 +48,12 @@ class Pipeline:
 
     def rows(self, kql, parameters=None, **options):
         return self.engine.run(kql, parameters, **options).rows
+
+    def statements(self, kql, **options):
+        """The SQL that a query runs."""
+        with patch.object(self.store, "rows", wraps=self.store.rows) as rows:
+            self.rows(kql, **options)
+        return [call.args[0] for call in rows.call_args_list]
 
     def records(self, kql, parameters=None, **options):
         return self.engine.run(kql, parameters, **options).records()

@@ -14,6 +14,7 @@ from spanhouse_query.kql.indexes import (
     candidates,
     has_bodies,
     is_among,
+    is_repeatable,
     is_selective,
     names_traces,
 )
@@ -36,7 +37,7 @@ def with_bodies(select: Select, values: Sequence[Expr], chosen: Chosen | None) -
 
 
 def _needs_one_side(value: Expr) -> bool:
-    if not value.row_bound or value.has_aggregate or value.has_window or value.is_volatile:
+    if not value.row_bound or value.has_aggregate or value.has_window or not is_repeatable(value):
         return False
     in_lambda = any(isinstance(part, Apply) and part.name == "variable" for part in walk(value))
     return not in_lambda and (refs(value) <= BODY_COLUMNS or not has_bodies(value))
@@ -76,8 +77,9 @@ def _joined(select: Select, values: Sequence[Expr], in_raw: Expr | None) -> tupl
         if isinstance(part, Ref):
             return column(part, part.key in BODY_COLUMNS)
         # A test of many columns, as `search` makes, then takes one bit for each into the join.
-        is_early = computes_first if has_bodies(part) else is_condition and part.type is BOOL
-        return column(part, has_bodies(part)) if is_early and _needs_one_side(part) else None
+        of_bodies = has_bodies(part)
+        is_early = computes_first if of_bodies else is_condition and part.type is BOOL
+        return column(part, of_bodies) if is_early and _needs_one_side(part) else None
 
     def seen(value: Expr, is_condition: bool = False) -> Expr:
         return rewrite(value, partial(change, is_condition=is_condition))

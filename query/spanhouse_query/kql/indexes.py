@@ -82,7 +82,7 @@ def minutes_with_matches(table: Table, where: Sequence[Expr], values: Sequence[E
 
 def candidates(table: Table, where: Sequence[Expr]) -> Select:
     """The rows that match, and perhaps some more: it is quicker not to leave out those that were replaced."""
-    return Select(Scan(table, final=False, planned=True), (), tuple(filter(_is_repeatable, where)))
+    return Select(Scan(table, final=False, planned=True), (), tuple(filter(is_repeatable, where)))
 
 
 def is_among(keys: tuple[Expr, ...], select: Select, values: tuple[Expr, ...]) -> Expr:
@@ -93,7 +93,7 @@ def is_among(keys: tuple[Expr, ...], select: Select, values: tuple[Expr, ...]) -
     return Apply("{0} IN {1}", (together(keys), rows), BOOL)
 
 
-def _is_repeatable(condition: Expr) -> bool:
+def is_repeatable(condition: Expr) -> bool:
     """It gives the same answer twice, and cannot fail on a row that the query does not see."""
     may_fail = any(isinstance(part, Apply) and "throwIf" in part.sql for part in walk(condition))
     return not (condition.is_volatile or may_fail)
