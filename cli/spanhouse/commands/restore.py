@@ -1,6 +1,5 @@
 """spanhouse restore"""
 
-from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated
 
@@ -30,7 +29,6 @@ def restore(
     if not clickhouse and not Path(backup).is_file():
         raise SpanhouseError(f"There is no file {backup}.")
     with open_store(settings) as store:
-        with nullcontext(backup) if clickhouse else backups.unpacked(Path(backup), settings.data) as name:
-            backups.restore(store, name, from_database)
+        backups.restore(store, backup, from_database)
         [[spans]] = store.rows("SELECT count() FROM spans FINAL")
     print(f"Restored {spans:,} spans into {'ClickHouse' if clickhouse else settings.data}.")

@@ -4,7 +4,7 @@ import shutil
 import tarfile
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -47,14 +47,16 @@ def unpacked(archive: Path, data: Path) -> Iterator[str]:
 
 
 def restore(store: Store, archive: str, source_database: str = DATABASE) -> None:
+    """`archive` is a file of this machine for an embedded store, and otherwise a name on the ClickHouse server."""
     if store.rows("SELECT 1 FROM system.tables WHERE database = currentDatabase() LIMIT 1"):
         raise SpanhouseError("That store is not empty. Restore into a new data folder or database.")
     names = f"{quoted(source_database)} AS {quoted(store.database)}"
-    try:
-        _run(store, f"RESTORE DATABASE {names}{store.on_cluster} FROM", archive)
-    except SpanhouseError:
-        store.command(f"DROP DATABASE {quoted(store.database)}{store.on_cluster} SYNC")
-        raise
+    with unpacked(Path(archive), store.folder) if store.folder else nullcontext(archive) as source:
+        try:
+            _run(store, f"RESTORE DATABASE {names}{store.on_cluster} FROM", source)
+        except SpanhouseError:
+            store.command(f"DROP DATABASE {quoted(store.database)}{store.on_cluster} SYNC")
+            raise
     migrate(store)
     recent = f"SELECT trace_id FROM spans WHERE version + {_UNSETTLED_NANOS} > (SELECT max(version) FROM spans)"
     minutes = defaultdict[str, set[int]](set)
